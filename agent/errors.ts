@@ -1,0 +1,26 @@
+/** Something the operator can put right. The CLI prints its one line, which names the cause and the fix, and exits 2. */
+export class UsageError extends Error {}
+
+export const FAULT_REASONS = ['unavailable', 'not_permitted', 'malformed'] as const;
+export type FaultReason = (typeof FAULT_REASONS)[number];
+
+/** Why a collector has no evidence to give. */
+export class Fault extends Error {
+  readonly reason: FaultReason;
+
+  constructor(reason: FaultReason, message: string) {
+    super(message);
+    this.reason = reason;
+  }
+}
+
+export const errorCode = (error: unknown): string | undefined =>
+  error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;
+
+export const errorMessage = (error: unknown): string => (error instanceof Error ? error.message : String(error));
+
+export function toFault(error: unknown): Fault {
+  if (error instanceof Fault) return error;
+  const denied = ['EACCES', 'EPERM', 'EROFS'].includes(errorCode(error) ?? '');
+  return new Fault(denied ? 'not_permitted' : 'unavailable', errorMessage(error));
+}

@@ -1,0 +1,133 @@
+import { type Instant, latest, plus } from '../../client/clocks.ts';
+import { SMALLEST_STEP_MS } from '../../client/sentinel.ts';
+import { LOCAL_REF_ID, type Source, type Tracking } from '../chrony/reports.ts';
+import { formatOffset } from '../text/duration.ts';
+import { claimChronyStep, FASTEST_SLEW } from './chrony-steps.ts';
+import { consensusOf } from './consensus.ts';
+import { followLeapSlew, noteLeapStatus } from './leap.ts';
+import type { ChronyReport } from './observation.ts';
+import { recordSlew, slewBegins } from './slews.ts';
+import { followSources } from './source-history.ts';
+import type { ChronyAnswer, Measurement } from './state.ts';
+import type { Turn } from './turn.ts';
+import { markMeasuredThrough } from './unmeasured.ts';
+
+/** chronyd starts from a skew of 1,000,000 ppm when it has no drift file. */
+const PLACEHOLDER_SKEW_PPM = 999_000;
+/** It moves the reference time back by up to this much, so as not to leak its timestamps. */
+const REF_TIME_BLUR_MS = 1000;
+
+export const followsSources = (status: ChronyAnswer['status']): boolean =>
+  status === 'synchronised' || status === 'no_frequency';
+
+export function statusOf(tracking: Tracking): ChronyAnswer['status'] {
+  if (tracking.refId === LOCAL_REF_ID) return 'local';
+  if (tracking.leap === 'unsynchronised' || tracking.stratum === 0 || tracking.refTimeMs === 0) return 'unsynchronised';
+  return tracking.skewPpm >= PLACEHOLDER_SKEW_PPM ? 'no_frequency' : 'synchronised';
+}
+
+export function observeChrony(turn: Turn, { tracking, askedAt, sources: listed }: ChronyReport): void {
+  const { state, now } = turn;
+  const before = state.chrony;
+  const status = statusOf(tracking);
+  const updated = !before || Math.abs(tracking.refTimeMs - before.refTimeMs) > 0.5;
+  const updateAgeMs = Math.max(0, now.wallMs - tracking.offsetMs - tracking.refTimeMs);
+  const sources = listed ?? trackingAsSource(tracking, status, updateAgeMs);
+  const answer: ChronyAnswer = {
+    askedAt,
+    status,
+    selection: selectionOf(sources),
+    refTimeMs: tracking.refTimeMs,
+    offsetMs: tracking.offsetMs,
+    dispersionPpm: tracking.skewPpm + Math.abs(tracking.residualFrequencyPpm) + 1,
+    sources: followSources(state, sources, askedAt),
+  };
+
+  noteLeapStatus(turn, tracking.leap);
+  if (followsSources(status)) {
+    if (before) claimChronyStep(turn, before, followsSources(before.status) ? before.offsetMs : 0, tracking, updated);
+    followLeapSlew(turn, tracking.offsetMs);
+    noteSlew(turn, tracking);
+  }
+  if (status === 'synchronised') state.measurement = measure(turn, tracking, askedAt, updated, updateAgeMs);
+  weighSources(turn, answer, sources, updated);
+
+  state.chrony = answer;
+  state.chronyLink = { status: 'answering' };
+  if (status === 'synchronised' && answer.selection === 'selected') {
+    state.wasCurrent = true;
+    state.worstBoundMs = 0;
+  }
+}
+
+/** Where `sources` is closed to us, each clock update stands for a sample, and silence for an unreachable source. */
+function trackingAsSource(tracking: Tracking, status: ChronyAnswer['status'], ageMs: number): Source[] {
+  if (!followsSources(status)) return [];
+  const reach = ageMs < 8 * Math.max(64_000, tracking.updateIntervalMs) ? 0xff : 0;
+  const sample = { ageMs: null, adjustedMs: 0, measuredMs: tracking.lastOffsetMs, errorMs: 0 };
+  return [{ name: tracking.refId, mode: 'client', state: 'sync', stratum: 0, pollLog2: 0, reach, sample }];
+}
+
+function selectionOf(sources: readonly Source[]): ChronyAnswer['selection'] {
+  const reachable = sources.filter((source) => source.reach !== 0);
+  if (reachable.length === 0) return 'unreachable';
+  if (reachable.some((source) => source.state === 'sync')) return 'selected';
+  return reachable.some((source) => source.state === 'falseticker') ? 'disagree' : 'unselectable';
+}
+
+function measure(turn: Turn, tracking: Tracking, askedAt: Instant, updated: boolean, ageMs: number): Measurement {
+  const { chrony: before, measurement: last, kernel } = turn.state;
+  const continuing = before?.status === 'synchronised' && last?.evidence === 'chrony';
+  // The age comes from the wall clock, which is the thing in doubt. Our own polls limit what it can claim.
+  let updatedAt = plus(askedAt, -ageMs);
+  if (continuing && !updated) updatedAt = last.updatedAt;
+  else if (before) updatedAt = latest(updatedAt, plus(before.askedAt, -REF_TIME_BLUR_MS));
+  return {
+    evidence: 'chrony',
+    readAt: askedAt,
+    updatedAt,
+    offsetMs: tracking.offsetMs,
+    errorMs: Math.abs(tracking.rootDispersionMs) + Math.abs(tracking.rootDelayMs) / 2,
+    steadyPpm: 0 - tracking.frequencyPpm,
+    slewPpm: continuing ? slewBetween(before, tracking, askedAt, updated) : null,
+    slewed: kernel?.slewed ?? null,
+  };
+}
+
+function slewBetween(before: ChronyAnswer, tracking: Tracking, askedAt: Instant, updated: boolean): number | null {
+  if (Math.abs(tracking.offsetMs) < SMALLEST_STEP_MS) return 0;
+  const elapsedMs = askedAt - before.askedAt;
+  const movedMs = tracking.offsetMs - before.offsetMs - (updated ? tracking.lastOffsetMs : 0);
+  // Faster than any slew: a step or a second update came in between.
+  if (elapsedMs <= 0 || Math.abs(movedMs) > elapsedMs * FASTEST_SLEW * 1.1) return null;
+  return movedMs * tracking.offsetMs < 0 ? (movedMs / (elapsedMs - movedMs)) * 1e6 : 0;
+}
+
+function noteSlew(turn: Turn, { offsetMs }: Tracking): void {
+  if (!slewBegins(turn, offsetMs, turn.policy.stepThresholdMs)) return;
+  recordSlew(turn, {
+    sizeMs: Math.round(-offsetMs * 10) / 10,
+    cause: turn.state.leap?.slewingMs ? 'leap_second' : 'chronyd',
+    evidence: { witness: 'chrony', detail: `chronyd has the clock ${formatOffset(offsetMs)}, and left that to slew` },
+    at: turn.now.at,
+  });
+}
+
+/** Finds the newest unmeasured move that the sources have a decided view since, and takes that view. */
+function weighSources({ state }: Turn, answer: ChronyAnswer, sources: readonly Source[], updated: boolean): void {
+  const reachable = answer.sources.filter((_, index) => sources[index]?.reach);
+  // An offset near zero confirms only chronyd's estimate, which is worth nothing while that is a placeholder.
+  const selected = followsSources(answer.status)
+    ? answer.sources.find((_, index) => sources[index]?.state === 'sync' && sources[index]?.reach)
+    : undefined;
+  const cutoffs = state.unmeasured.length > 0 ? state.unmeasured.map((move) => move.at) : [state.samplesValidAfter];
+
+  for (const cutoff of cutoffs.toReversed()) {
+    const consensus = consensusOf(reachable, selected, cutoff);
+    if (consensus.kind === 'undecided') continue;
+    if (consensus.kind === 'offset') state.pending = { offsetMs: consensus.offsetMs, seenAt: answer.askedAt };
+    else if (state.pending && (updated || consensus.vote.takenAfter >= state.pending.seenAt)) state.pending = null;
+    if (cutoff !== null) markMeasuredThrough(state, cutoff);
+    return;
+  }
+}

@@ -1,0 +1,64 @@
+import type { Instant } from '../../client/clocks.ts';
+import { SMALLEST_STEP_MS } from '../../client/sentinel.ts';
+import type { SourceHistory, Vote } from './state.ts';
+
+/** Sources that say 30.0 s and 30.4 s agree, however small they claim their errors to be. */
+const AGREEMENT_SHARE = 0.05;
+
+export type Consensus =
+  /** Most sources put the clock this far ahead of chronyd's estimate. */
+  | { readonly kind: 'offset'; readonly offsetMs: number }
+  /** The source that chronyd follows confirms its estimate, and is not outvoted. */
+  | { readonly kind: 'confirmed'; readonly vote: Vote }
+  | { readonly kind: 'undecided' };
+
+const isOff = ({ adjustedMs, errorMs }: Vote): boolean => Math.abs(adjustedMs) > Math.max(errorMs, SMALLEST_STEP_MS);
+
+/** What the reachable sources say, counting only samples taken after `validAfter`. */
+export function consensusOf(
+  reachable: readonly SourceHistory[],
+  selected: SourceHistory | undefined,
+  validAfter: Instant | null,
+): Consensus {
+  const valid = (vote: Vote | null | undefined): vote is Vote =>
+    !!vote && (validAfter === null || vote.takenAfter >= validAfter);
+  const electorate = reachable.filter((source) => source.last !== null);
+  const votes = electorate.map((source) => source.last).filter(valid);
+  if (votes.length * 2 <= electorate.length) return { kind: 'undecided' };
+
+  const dissent = votes.filter(isOff);
+  const previous = electorate[0]?.previous;
+  const offsetMs =
+    electorate.length === 1
+      ? repeatedOffset(dissent[0], valid(previous) ? previous : undefined)
+      : agreedOffset(dissent, electorate.length);
+  if (offsetMs !== null) return { kind: 'offset', offsetMs };
+
+  const vote = selected?.last;
+  return valid(vote) && !isOff(vote) ? { kind: 'confirmed', vote } : { kind: 'undecided' };
+}
+
+/** A lone source must say it twice, and is believed for the smaller figure: one wild sample refuses nothing. */
+function repeatedOffset(last: Vote | undefined, previous: Vote | undefined): number | null {
+  if (!last || !previous || !isOff(previous) || last.adjustedMs * previous.adjustedMs < 0) return null;
+  return Math.sign(last.adjustedMs) * Math.min(Math.abs(last.adjustedMs), Math.abs(previous.adjustedMs));
+}
+
+/** The median of the largest group whose intervals share a point, if that group is a majority. */
+function agreedOffset(votes: readonly Vote[], electorate: number): number | null {
+  if (votes.length * 2 <= electorate) return null;
+  const radius = (vote: Vote) => vote.errorMs + Math.abs(vote.adjustedMs) * AGREEMENT_SHARE;
+  const low = (vote: Vote) => vote.adjustedMs - radius(vote);
+  let largest: Vote[] = [];
+  for (const anchor of votes) {
+    const point = low(anchor);
+    const group = votes.filter(
+      (vote) =>
+        vote.adjustedMs * anchor.adjustedMs > 0 && low(vote) <= point && point <= vote.adjustedMs + radius(vote),
+    );
+    if (group.length > largest.length) largest = group;
+  }
+  if (largest.length * 2 <= electorate) return null;
+  const bySize = largest.map((vote) => vote.adjustedMs).sort((a, b) => Math.abs(a) - Math.abs(b));
+  return bySize[bySize.length >> 1] ?? null;
+}

@@ -1,0 +1,45 @@
+import { type Instant, latest, plus } from '../../client/clocks.ts';
+import type { HoldDown, Policy } from './state.ts';
+import type { Turn } from './turn.ts';
+
+/** A rollback of a day must not stop work for a day. */
+export const LONGEST_HOLD_DOWN_MS = 10 * 60_000;
+
+type Cause = Omit<HoldDown, 'until'>;
+
+export function holdDownEnd(policy: Policy, at: Instant, replayUntil: Instant | null): Instant {
+  const replayMs = Math.max(0, (replayUntil ?? at) - at);
+  return plus(at, Math.min(LONGEST_HOLD_DOWN_MS, replayMs + policy.settleMs));
+}
+
+/** For a move that the sentinel has just seen. Such moves come in order, so a forward one can cut the replay short. */
+export function holdDownForJump(turn: Turn, cause: Cause): void {
+  const { state, policy } = turn;
+  // A resume moves the wall clock and our timeline alike.
+  if (cause.kind === 'step') {
+    state.replayUntil = latest(cause.at, plus(latest(state.replayUntil ?? cause.at, cause.at), -cause.sizeMs));
+  }
+  if (Math.abs(cause.sizeMs) >= policy.stepThresholdMs) {
+    begin(turn, { ...cause, until: holdDownEnd(policy, cause.at, state.replayUntil) });
+  } else if (state.holdDown && state.holdDown.until > cause.at) {
+    const until = latest(state.holdDown.until, holdDownEnd(policy, state.holdDown.at, state.replayUntil));
+    state.holdDown = { ...state.holdDown, until };
+  }
+}
+
+/** For a step that is heard of late. Its place among the others is not known, so it can only lengthen the wait. */
+export function holdDownForReport(turn: Turn, cause: Cause): void {
+  const { state, policy } = turn;
+  const replayUntil = plus(cause.at, Math.max(0, -cause.sizeMs));
+  state.replayUntil = latest(state.replayUntil ?? replayUntil, replayUntil);
+  if (Math.abs(cause.sizeMs) < policy.stepThresholdMs) return;
+  const until = holdDownEnd(policy, cause.at, replayUntil);
+  const running = state.holdDown;
+  begin(turn, running && running.until >= until ? running : { ...cause, until }, cause.at);
+}
+
+function begin({ state }: Turn, holdDown: HoldDown, movedAt: Instant = holdDown.at): void {
+  state.holdDown = holdDown;
+  // The operator vouched for the clock as it was then.
+  if (state.override?.safe && movedAt >= state.override.since) state.override = null;
+}

@@ -1,0 +1,52 @@
+import { FAST_SLEW_PPM, slewRatePpm, usesKernel } from './bound.ts';
+import { noteLeapStatus } from './leap.ts';
+import type { KernelSample } from './observation.ts';
+import { recordSlew, slewBegins } from './slews.ts';
+import type { KernelDiscipline, Measurement } from './state.ts';
+import type { Turn } from './turn.ts';
+import { markMeasuredThrough } from './unmeasured.ts';
+
+/** The kernel adds 500 us to maxerror each second, until a daemon sets it anew. */
+const KERNEL_GROWTH = 500e-6;
+/** The growth comes in whole seconds, and we read between them. */
+const GROWTH_GRAIN_MS = 1.1;
+
+export function observeKernel(turn: Turn, { slewedMs, ratePpm, discipline }: KernelSample): void {
+  const { state, now } = turn;
+  const slewed = { at: now.at, totalMs: slewedMs };
+  state.kernel = { slewed, ratePpm, discipline };
+  if (!discipline || !usesKernel(state)) return;
+
+  noteLeapStatus(turn, discipline.leap);
+  if (discipline.synchronised && isUpdate(turn, state.measurement, discipline)) {
+    state.measurement = {
+      evidence: 'kernel',
+      readAt: now.at,
+      updatedAt: now.at,
+      offsetMs: null,
+      errorMs: discipline.maxErrorMs,
+      steadyPpm: discipline.frequencyPpm,
+      slewPpm: null,
+      slewed,
+    };
+    state.wasCurrent = true;
+    state.worstBoundMs = 0;
+    // Setting the clock clears the kernel's flag, so a daemon has spoken since the last step.
+    markMeasuredThrough(state, now.at);
+  }
+
+  const slewPpm = slewRatePpm(state) ?? 0;
+  if (slewBegins(turn, slewPpm, FAST_SLEW_PPM)) {
+    const detail = `the clock runs ${(Math.abs(slewPpm) / 1e4).toFixed(1)}% ${slewPpm < 0 ? 'slow' : 'fast'}`;
+    recordSlew(turn, { sizeMs: null, cause: 'unknown', evidence: { witness: 'kernel', detail }, at: now.at });
+  }
+}
+
+function isUpdate({ state, now }: Turn, last: Measurement | null, { maxErrorMs }: KernelDiscipline): boolean {
+  if (!last) return true;
+  const expectedMs = last.errorMs + (now.at - last.updatedAt) * KERNEL_GROWTH;
+  if (maxErrorMs > expectedMs + GROWTH_GRAIN_MS) return true;
+  // maxerror stands still in suspend, which would look like a fall. Only a fall below its old value is sure then.
+  const resumed = state.unmeasured.some((move) => move.doubtMs > 0);
+  return maxErrorMs < (resumed ? last.errorMs + GROWTH_GRAIN_MS : expectedMs - GROWTH_GRAIN_MS);
+}

@@ -1,0 +1,38 @@
+import type { Instant } from '../../client/clocks.ts';
+import type { Cause, Evidence } from '../../client/health.ts';
+import { addEvent, momentAt, reviseEvent, type Turn } from './turn.ts';
+
+/** Different witnesses within this span speak of one slew. */
+const SAME_SLEW_MS = 10_000;
+
+export interface SlewSeen {
+  /** The correction: positive moves the clock forward. */
+  readonly sizeMs: number | null;
+  readonly cause: Cause;
+  readonly evidence: Evidence;
+  readonly at: Instant;
+}
+
+export function recordSlew(turn: Turn, { sizeMs, cause, evidence, at }: SlewSeen): void {
+  const { state, policy } = turn;
+  const last = state.lastSlew;
+  const near = last && Math.abs(at - last.at) <= Math.max(SAME_SLEW_MS, policy.staleAfterMs);
+  if (near && !last.witnesses.includes(evidence.witness)) {
+    const event = reviseEvent(turn, last.event, {
+      sizeMs: last.event.sizeMs ?? sizeMs,
+      cause: last.event.cause === 'unknown' ? cause : last.event.cause,
+      evidence: [...last.event.evidence, evidence],
+    });
+    state.lastSlew = { event, at: last.at, witnesses: [...last.witnesses, evidence.witness] };
+  } else {
+    const event = addEvent(turn, { kind: 'slew', sizeMs, cause, evidence: [evidence] }, momentAt(turn, at));
+    state.lastSlew = { event, at, witnesses: [evidence.witness] };
+  }
+}
+
+/** Whether a slew has just begun. It ends at half the threshold, so that one which hovers there is one event. */
+export function slewBegins({ state }: Turn, magnitude: number, threshold: number): boolean {
+  const wasSlewing = state.slewing;
+  state.slewing = Math.abs(magnitude) >= (wasSlewing ? threshold / 2 : threshold);
+  return state.slewing && !wasSlewing;
+}

@@ -1,0 +1,47 @@
+import { type Instant, plus } from '../../client/clocks.ts';
+import type { Sample, Source } from '../chrony/reports.ts';
+import type { SourceHistory, VerdictState } from './state.ts';
+
+/** chronyd gives ages in whole seconds. */
+const AGE_GRAIN_MS = 1000;
+/** It counts them on its corrected timescale, from which a slewed monotonic clock can differ by a tenth. */
+const AGE_RATE_DOUBT = 0.12;
+
+/**
+ * Tells when each source has a new sample, and how early that can have been taken. Ages alone cannot: a step that
+ * chronyd has not noticed shifts them all.
+ */
+export function followSources(state: VerdictState, sources: readonly Source[], askedAt: Instant): SourceHistory[] {
+  const lastPoll = state.chrony;
+  const known = new Map(lastPoll?.sources.map((history) => [history.name, history]));
+  const jumped = lastPoll !== null && state.lastJumpAt !== null && state.lastJumpAt >= lastPoll.askedAt;
+
+  return sources.map((source) => {
+    const { name, sample } = source;
+    if (!sample) return { name, measuredMs: null, age: null, last: null, previous: null };
+    const { adjustedMs, errorMs, measuredMs, ageMs } = sample;
+    const age = ageMs === null ? null : { ms: ageMs, at: askedAt };
+    const history = known.get(name);
+
+    if (history?.last && history.measuredMs === measuredMs && (jumped || !ageWasReset(history, sample, askedAt))) {
+      const last = { ...history.last, adjustedMs, errorMs };
+      return { ...history, last, age: jumped || !age ? age : (history.age ?? age) };
+    }
+    const arrivedAfter = history && lastPoll ? lastPoll.askedAt : earliestByAge(state, sample, askedAt);
+    // A reference clock's sample is filtered from readings taken over a whole poll.
+    const takenAfter = plus(arrivedAfter, source.mode === 'reference clock' ? -(2 ** source.pollLog2) * 1e3 : 0);
+    return { name, measuredMs, age, last: { adjustedMs, errorMs, takenAfter }, previous: history?.last ?? null };
+  });
+}
+
+/** With an offset of hours, successive samples round to the same figure, and only the age shows a new one. */
+function ageWasReset({ age }: SourceHistory, { ageMs }: Sample, askedAt: Instant): boolean {
+  if (age === null || ageMs === null) return false;
+  return ageMs - age.ms < (askedAt - age.at) * (1 - AGE_RATE_DOUBT) - AGE_GRAIN_MS - 250;
+}
+
+function earliestByAge(state: VerdictState, { ageMs }: Sample, askedAt: Instant): Instant {
+  if (ageMs === null) return 0 as Instant;
+  const rolledBackMs = state.unmeasured.reduce((sum, move) => sum + Math.max(0, -move.sizeMs) + move.doubtMs, 0);
+  return plus(askedAt, -(ageMs * (1 + AGE_RATE_DOUBT) + AGE_GRAIN_MS + rolledBackMs));
+}

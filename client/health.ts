@@ -1,0 +1,91 @@
+// What /healthz and /events say. Names are only ever added here.
+
+export const STATES = ['override', 'settling', 'untrusted', 'ok', 'holdover', 'unknown'] as const;
+export type State = (typeof STATES)[number];
+
+export const REASON_CODES = [
+  'override',
+  'step_backward',
+  'step_forward',
+  'resumed',
+  'correction_pending',
+  'error_bound_exceeded',
+  'fast_slew',
+  'not_synchronised',
+  'local_reference',
+  'sources_lost',
+  'sources_disagree',
+  'chrony_unreachable',
+  'no_time_daemon',
+] as const;
+export type ReasonCode = (typeof REASON_CODES)[number];
+
+export const CAUSES = [
+  'chronyd',
+  'timesyncd',
+  'ntpd',
+  'ntpdate',
+  'ntpd-rs',
+  'phc2sys',
+  'timedated',
+  'leap_second',
+  'unknown',
+] as const;
+export type Cause = (typeof CAUSES)[number];
+
+export const EVENT_KINDS = [
+  'step',
+  'clock_set',
+  'slew',
+  'resume',
+  'source_lost',
+  'source_selected',
+  'daemon_started',
+  'clocksource',
+] as const;
+export type EventKind = (typeof EVENT_KINDS)[number];
+
+export const WITNESSES = ['sentinel', 'kernel', 'chrony', 'journal', 'saved_state'] as const;
+export type Witness = (typeof WITNESSES)[number];
+
+export interface Reason {
+  readonly code: ReasonCode;
+  readonly message: string;
+}
+
+/** Offsets are local minus true: positive is ahead. Steps are after minus before: negative is a rollback. */
+export interface Health {
+  readonly version: 1;
+  readonly safe: boolean;
+  readonly state: State;
+  readonly reasons: readonly Reason[];
+  readonly epoch: string;
+  readonly evidence: 'chrony' | 'kernel' | 'none';
+  readonly offsetMs: number | null;
+  readonly errorBoundMs: number | null;
+  readonly slewPpm: number | null;
+  readonly sampleAgeMs: number | null;
+  readonly pendingStepMs: number | null;
+  readonly lastStep: { readonly sizeMs: number; readonly ageMs: number; readonly cause: Cause } | null;
+  readonly replayRemainingMs: number;
+  readonly holdoverRemainingMs: number | null;
+  readonly retryAfterMs: number | null;
+  readonly validForMs: number;
+}
+
+export interface Evidence {
+  readonly witness: Witness;
+  readonly detail: string;
+}
+
+export interface ClockEvent {
+  readonly id: number;
+  readonly kind: EventKind;
+  readonly sizeMs: number | null;
+  readonly cause: Cause;
+  readonly wallBefore: string;
+  readonly wallAfter: string;
+  readonly monotonicMs: number;
+  readonly bootId: string;
+  readonly evidence: readonly Evidence[];
+}

@@ -1,0 +1,19 @@
+#!/bin/sh
+# Installs what the lock file names, if that is not done yet, and compiles into dist/.
+# It is shell because it must run before there is a compiler.
+set -eu
+cd "$(dirname "$0")/.."
+
+stamp=node_modules/.clockwarden-lock
+case ${npm_command:-}:${npm_config_global:-} in
+  # npm has just filled node_modules, unless it is preparing a git URL for a global install.
+  ci: | install:) [ ! -x node_modules/.bin/tsc ] || cp package-lock.json "$stamp" ;;
+esac
+if ! cmp -s package-lock.json "$stamp"; then
+  npm ci --global=false --prefix . --dry-run=false --include=dev --include=optional --ignore-scripts --no-audit --no-fund >&2
+  cp package-lock.json "$stamp"
+fi
+
+rm -rf dist
+node_modules/.bin/tsc
+chmod +x dist/agent/cli/main.js
