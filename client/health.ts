@@ -1,4 +1,4 @@
-// What /healthz and /events say. Names are only ever added here.
+// What /healthz, /events and /livez say. Names are only ever added here.
 
 export const STATES = ['override', 'settling', 'untrusted', 'ok', 'holdover', 'unknown'] as const;
 export type State = (typeof STATES)[number];
@@ -88,4 +88,13 @@ export interface ClockEvent {
   readonly monotonicMs: number;
   readonly bootId: string;
   readonly evidence: readonly Evidence[];
+}
+
+export interface Liveness {
+  readonly alive: true;
+  readonly agentVersion: string;
+  /** Null, and `problems` empty, on a listener that other hosts can reach. */
+  readonly stateDir: string | null;
+  /** The collectors that are down. */
+  readonly problems: readonly { readonly collector: string; readonly message: string }[];
 }

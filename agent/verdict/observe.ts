@@ -21,6 +21,7 @@ export function observe(previous: VerdictState, policy: Policy, now: Now, observ
     state.worstBoundMs = measuredBoundMs(previous, policy, now.at);
   }
   apply(turn, observation);
+  if (['chrony', 'kernel', 'tick'].includes(observation.type)) noteTrust(turn);
   return turn;
 }
 
@@ -40,7 +41,8 @@ function apply(turn: Turn, observation: Observation): void {
       observeKernel(turn, observation);
       break;
     case 'chrony':
-      observeChrony(turn, observation);
+      // A jump in mid-poll leaves it unknown which side of the jump each report describes.
+      if (state.lastJumpAt === null || state.lastJumpAt <= observation.askedAt) observeChrony(turn, observation);
       break;
     case 'chrony_failed':
       state.chronyLink = { status: 'failing', message: observation.message, expected: observation.expected };
@@ -60,10 +62,13 @@ function apply(turn: Turn, observation: Observation): void {
 }
 
 function tick(turn: Turn): void {
-  const { state, policy, now } = turn;
+  const { state, now } = turn;
   expireClaims(turn);
   giveUpOnCauses(turn);
   if (state.override && state.override.until <= now.at) state.override = null;
+}
+
+function noteTrust({ state, policy, now }: Turn): void {
   // An operator's word is not evidence: a mark taken from a wrong clock would make the next boot look like a rollback.
   const health = judge({ ...state, override: null }, policy, now.at);
   if (health.safe) state.trustedWallMs = now.wallMs;

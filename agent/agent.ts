@@ -1,0 +1,61 @@
+import type { Logger } from 'pino';
+import type { Clocks } from '../client/clocks.ts';
+import { isLocal } from './address.ts';
+import { type Listener, listen } from './http/listener.ts';
+import type { Settings } from './settings.ts';
+import { takeOrder } from './store/orders.ts';
+import { claimFolder } from './store/presence.ts';
+import { VERSION } from './version.ts';
+import { startWatch, type Watch } from './watch.ts';
+
+export interface Agent {
+  stop(): Promise<void>;
+}
+
+/** Takes the state folder and the addresses, which is what can be refused, and only then starts to watch. */
+export async function startAgent(settings: Settings, clocks: Clocks, log: Logger): Promise<Agent> {
+  const { stateDir, credentials } = settings;
+  let announce: (watch: Watch) => void = () => {};
+  const starting = new Promise<Watch>((resolve) => {
+    announce = resolve;
+  });
+  const listeners: Listener[] = [];
+  const presence = await claimFolder(stateDir, (socket) => {
+    void takeOrder(socket, async (order) => {
+      const watch = await starting;
+      const url = listeners.find(({ local }) => local)?.url ?? null;
+      return { saved: await watch.override(order), runId: watch.runId, url };
+    });
+  });
+  const closeListeners = () => Promise.all(listeners.map((listener) => listener.close()));
+
+  let watch: Watch;
+  try {
+    for (const address of settings.listen) {
+      listeners.push(await listen(address, isLocal(address) ? null : credentials, starting));
+    }
+    watch = await startWatch(settings, clocks, log);
+  } catch (error) {
+    await Promise.all([closeListeners(), presence.release()]);
+    throw error;
+  }
+  announce(watch);
+
+  if (presence.failure) {
+    const consequence = '"clockwarden override" cannot reach this agent, and a second one would not be refused';
+    log.warn({ collector: 'store' }, `cannot make a socket in ${stateDir} (${presence.failure}), so ${consequence}`);
+  }
+  if ((credentials.tls || credentials.token) && listeners.every(({ local }) => local)) {
+    log.warn('TLS and the token apply only to a listener that leaves loopback, and there is none');
+  }
+  const urls = listeners.map(({ url }) => url);
+  log.info({ version: VERSION, listen: urls, stateDir }, `listening on ${urls.join(' and ')}`);
+
+  return {
+    async stop() {
+      await closeListeners();
+      await watch.stop();
+      await presence.release();
+    },
+  };
+}

@@ -1,0 +1,26 @@
+import { ChronycMissing, ChronycTransport } from './chronyc.ts';
+import type { Endpoint } from './endpoint.ts';
+import type { Transport } from './reports.ts';
+import { udpTransport } from './udp.ts';
+
+export type TransportChoice = 'auto' | 'udp' | 'chronyc';
+
+export function openTransport(choice: TransportChoice, endpoint: Endpoint, onGarbage: () => void): Transport {
+  // chronyd's Unix socket takes datagrams, which Node cannot send.
+  if (choice === 'chronyc' || endpoint.kind === 'unix') return new ChronycTransport(endpoint);
+  if (choice === 'udp') return udpTransport(endpoint, onGarbage);
+
+  let transport: Transport = new ChronycTransport(endpoint);
+  return {
+    async read(name) {
+      try {
+        return await transport.read(name);
+      } catch (error) {
+        if (!(error instanceof ChronycMissing)) throw error;
+        transport = udpTransport(endpoint, onGarbage);
+        return transport.read(name);
+      }
+    },
+    close: () => transport.close(),
+  };
+}

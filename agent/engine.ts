@@ -1,0 +1,64 @@
+import type { Now } from '../client/clocks.ts';
+import type { Health } from '../client/health.ts';
+import type { ClockWatcher } from './clock/watcher.ts';
+import type { Observer } from './collector.ts';
+import { judge } from './verdict/judge.ts';
+import type { Observation } from './verdict/observation.ts';
+import { observe } from './verdict/observe.ts';
+import { type Start, start } from './verdict/start.ts';
+import type { Policy, VerdictState } from './verdict/state.ts';
+import type { Outcome } from './verdict/turn.ts';
+
+export interface Update extends Outcome {
+  /** Null for the start of the agent. */
+  readonly observation: Observation | null;
+  readonly health: Health;
+  readonly now: Now;
+}
+
+/** Holds the verdict's state. The clocks are read before every observation and every answer, so no step is behind. */
+export class Engine implements Observer {
+  readonly policy: Policy;
+  readonly #watcher: ClockWatcher;
+  readonly #onUpdate: (update: Update) => void;
+  #state: VerdictState;
+
+  constructor(watcher: ClockWatcher, policy: Policy, from: Start, onUpdate: (update: Update) => void) {
+    this.policy = policy;
+    this.#watcher = watcher;
+    this.#onUpdate = onUpdate;
+    const { now, seen } = watcher.read();
+    const outcome = start(from, policy, now);
+    this.#state = outcome.state;
+    this.#publish(outcome, null, now);
+    if (seen) this.#apply(seen, now);
+  }
+
+  get state(): VerdictState {
+    return this.#state;
+  }
+
+  now(): Now {
+    const { now, seen } = this.#watcher.read();
+    if (seen) this.#apply(seen, now);
+    return now;
+  }
+
+  observe(observation: Observation): void {
+    this.#apply(observation, this.now());
+  }
+
+  health(limitMs?: number, now: Now = this.now()): Health {
+    return judge(this.#state, this.policy, now.at, limitMs);
+  }
+
+  #apply(observation: Observation, now: Now): void {
+    const outcome = observe(this.#state, this.policy, now, observation);
+    this.#state = outcome.state;
+    this.#publish(outcome, observation, now);
+  }
+
+  #publish({ state, changes, causes }: Outcome, observation: Observation | null, now: Now): void {
+    this.#onUpdate({ state, changes, causes, observation, now, health: judge(state, this.policy, now.at) });
+  }
+}

@@ -1,0 +1,48 @@
+import { createHash, timingSafeEqual } from 'node:crypto';
+import { readFileSync, statSync } from 'node:fs';
+import { errorCode, errorMessage, UsageError } from '../errors.ts';
+import { decodeText } from '../text/decode.ts';
+
+export interface Credentials {
+  readonly tls: { readonly cert: string; readonly key: string } | null;
+  readonly token: string | null;
+}
+
+export function readSmallFile(flag: string, path: string): string {
+  try {
+    const info = statSync(path);
+    if (info.isFile() && info.size <= 1 << 20) return decodeText(readFileSync(path));
+  } catch (error) {
+    throw new UsageError(`${flag}: cannot read ${path} (${errorCode(error)}); check the path and its permissions`);
+  }
+  throw new UsageError(`${flag}: ${path} is not a regular file of at most 1 MiB; check the path`);
+}
+
+export function readToken(path: string): string {
+  const token = readSmallFile('--token-file', path).trim();
+  if (/^[!-~]{1,1024}$/.test(token)) return token;
+  throw new UsageError(`--token-file: ${path} must hold one token, of up to 1024 ASCII characters and no spaces`);
+}
+
+export async function readTls(certFile: string | undefined, keyFile: string | undefined): Promise<Credentials['tls']> {
+  if (!certFile && !keyFile) return null;
+  if (!certFile || !keyFile) throw new UsageError('--tls-cert and --tls-key go together; give both');
+  const tls = { cert: readSmallFile('--tls-cert', certFile), key: readSmallFile('--tls-key', keyFile) };
+  const { createSecureContext } = await import('node:tls');
+  try {
+    if (!tls.cert.trim() || !tls.key.trim()) throw new Error('a file is empty');
+    createSecureContext(tls);
+  } catch (error) {
+    const fix = 'give a PEM certificate and its own key, with no passphrase';
+    throw new UsageError(`cannot use ${certFile} and ${keyFile} (${errorMessage(error)}); ${fix}`);
+  }
+  return tls;
+}
+
+const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
+
+/** Digests have one length, so the time that a comparison takes tells nothing of the token. */
+export function bearerCheck(token: string): (authorization: string | undefined) => boolean {
+  const expected = digest(token);
+  return (authorization) => timingSafeEqual(digest(/^Bearer +(.+)$/i.exec(authorization ?? '')?.[1] ?? ''), expected);
+}

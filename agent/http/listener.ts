@@ -1,0 +1,81 @@
+import { lstat, rm } from 'node:fs/promises';
+import type { AddressInfo } from 'node:net';
+import Fastify, { type FastifyError, type FastifyInstance } from 'fastify';
+import { type Address, formatAddress } from '../address.ts';
+import { errorCode, errorMessage, UsageError } from '../errors.ts';
+import { connectTo } from '../store/presence.ts';
+import { bearerCheck, type Credentials } from './credentials.ts';
+import { type Answers, addRoutes } from './routes.ts';
+
+export interface Listener {
+  readonly url: string;
+  readonly local: boolean;
+  close(): Promise<void>;
+}
+
+const MAX_CONNECTIONS = 4096;
+const REQUEST_TIMEOUT_MS = 10_000;
+
+const FIXES: Readonly<Record<string, string>> = {
+  EADDRINUSE: 'it is in use; stop the program that has it, or choose another with --listen',
+  EADDRNOTAVAIL: 'this host has no such address; choose another with --listen',
+  EACCES: 'its folder is missing or forbidden, or the port needs privilege; choose another with --listen',
+};
+
+/**
+ * `credentials` are null for a listener that only this host can reach. Requests wait for `starting`, so that a taken
+ * port is refused before anything else is begun, and yet no answer comes from an agent that has heard nothing.
+ */
+export async function listen(address: Address, credentials: Credentials | null, starting: Promise<Answers>) {
+  const options = { forceCloseConnections: true, requestTimeout: REQUEST_TIMEOUT_MS, bodyLimit: 1024 };
+  const app = (
+    credentials?.tls ? Fastify({ ...options, https: credentials.tls }) : Fastify(options)
+  ) as FastifyInstance;
+  app.server.maxConnections = MAX_CONNECTIONS;
+
+  let answers: Answers;
+  const ready = starting.then((started) => {
+    answers = started;
+  });
+  const isAllowed = credentials?.token ? bearerCheck(credentials.token) : () => true;
+  app.addHook('onRequest', (request, reply, done) => {
+    reply.header('cache-control', 'no-store');
+    if (!isAllowed(request.headers.authorization)) {
+      reply.code(401).header('www-authenticate', 'Bearer').send({ error: 'this listener needs the bearer token' });
+    } else if (answers) done();
+    else void ready.then(() => done());
+  });
+  app.setErrorHandler((error: FastifyError, _request, reply) => {
+    reply.code(error.statusCode ?? 500).send({ error: error.message });
+  });
+  addRoutes(app, () => answers, credentials === null);
+
+  const url = await bind(app, address, credentials?.tls ? 'https' : 'http').catch((error: unknown) => {
+    const why = FIXES[errorCode(error) ?? ''] ?? `${errorMessage(error)}; choose another with --listen`;
+    throw new UsageError(`cannot listen on ${formatAddress(address)}: ${why}`);
+  });
+  return { url, local: credentials === null, close: () => app.close() } satisfies Listener;
+}
+
+async function bind(app: FastifyInstance, address: Address, scheme: string): Promise<string> {
+  if (address.kind === 'tcp') {
+    await app.listen({ host: address.host, port: address.port });
+    return `${scheme}://${formatAddress({ ...address, port: (app.server.address() as AddressInfo).port })}`;
+  }
+  await removeStaleSocket(address.path);
+  // Open to every local user, as the loopback port is.
+  await app.listen({ path: address.path, readableAll: true, writableAll: true });
+  return formatAddress(address);
+}
+
+/** One that a killed agent left behind. A live socket, or any other file, is not ours to remove. */
+async function removeStaleSocket(path: string): Promise<void> {
+  const info = await lstat(path).catch(() => null);
+  if (!info) return;
+  if (!info.isSocket()) throw new Error('a file that is no socket is in the way');
+  try {
+    (await connectTo(path)).destroy();
+  } catch (error) {
+    if (errorCode(error) === 'ECONNREFUSED') await rm(path);
+  }
+}

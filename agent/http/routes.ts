@@ -1,0 +1,61 @@
+import type { FastifyInstance } from 'fastify';
+import type { ClockEvent, Health, Liveness } from '../../client/health.ts';
+import { MAX_EVENTS } from '../store/event-log.ts';
+import { readQuery } from './query.ts';
+
+/** What the routes ask of the agent. */
+export interface Answers {
+  health(limitMs?: number): Health;
+  metrics(): Promise<string>;
+  events(afterId: number | null, limit: number): Promise<readonly ClockEvent[]>;
+  liveness(): Liveness;
+}
+
+export const ROUTES = ['/healthz', '/metrics', '/events', '/livez'];
+const DEFAULT_EVENTS = 100;
+const WHOLE = /^\d+$/;
+
+const HEALTH_QUERY = {
+  maxErrorMs: {
+    pattern: /^\d+(\.\d+)?(e[+-]?\d+)?$/i,
+    least: Number.MIN_VALUE,
+    most: 1e12,
+    expected: 'a number of milliseconds above 0, and at most 1e12',
+  },
+};
+const EVENTS_QUERY = {
+  after: { pattern: WHOLE, least: 0, most: Number.MAX_SAFE_INTEGER, expected: "an event's id, or 0" },
+  limit: { pattern: WHOLE, least: 1, most: MAX_EVENTS, expected: `a whole number from 1 to ${MAX_EVENTS}` },
+};
+
+/** `local`: only this host can reach the listener, so /livez may name the host's paths. */
+export function addRoutes(app: FastifyInstance, answers: () => Answers, local: boolean): void {
+  app.get('/healthz', (request, reply) => {
+    const health = answers().health(readQuery(request.query, HEALTH_QUERY).maxErrorMs);
+    if (health.retryAfterMs !== null) reply.header('retry-after', Math.ceil(health.retryAfterMs / 1000));
+    reply.code(health.safe ? 200 : 503).send(health);
+  });
+
+  app.get('/metrics', (_request, reply) => {
+    reply.type('text/plain; version=0.0.4; charset=utf-8');
+    return answers().metrics();
+  });
+
+  app.get('/events', async (request) => {
+    const { after = null, limit = DEFAULT_EVENTS } = readQuery(request.query, EVENTS_QUERY);
+    return { events: await answers().events(after, limit) };
+  });
+
+  app.get('/livez', (_request, reply) => {
+    const liveness = answers().liveness();
+    reply.send(local ? liveness : { ...liveness, stateDir: null, problems: [] });
+  });
+
+  app.setNotFoundHandler((request, reply) => {
+    if (request.method === 'GET' || request.method === 'HEAD') {
+      reply.code(404).send({ error: `no such route; there are ${ROUTES.join(', ')}` });
+    } else {
+      reply.code(405).header('allow', 'GET, HEAD').send({ error: 'every route is read-only' });
+    }
+  });
+}

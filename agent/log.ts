@@ -1,0 +1,67 @@
+import type { Writable } from 'node:stream';
+import { type Logger, pino } from 'pino';
+import type { ClockEvent } from '../client/health.ts';
+import type { Update } from './engine.ts';
+import { describeEvent } from './text/event.ts';
+
+/** Past this, lines are dropped: a reader that has stalled must not fill the agent's memory. */
+const MOST_BUFFERED_BYTES = 1 << 20;
+/** A step's line waits this long for its cause. */
+const STEP_LINE_DELAY_MS = 1000;
+const ROUTINE = ['source_selected', 'daemon_started'];
+
+export function createLogger(output: Writable): Logger {
+  // A closed pipe loses the log, and nothing else.
+  output.on('error', () => {});
+  const write = (line: string) => {
+    if (output.writable && output.writableLength < MOST_BUFFERED_BYTES) output.write(line);
+  };
+  return pino({ timestamp: pino.stdTimeFunctions.isoTime, formatters: { level: (level) => ({ level }) } }, { write });
+}
+
+/** chrony's tracking once, then a line for each event and each change of state. */
+export class Narrator {
+  readonly #log: Logger;
+  readonly #waiting = new Map<number, ClockEvent>();
+  #toldTracking = false;
+  #toldState: string | null = null;
+
+  constructor(log: Logger) {
+    this.#log = log;
+  }
+
+  /** The state is told only once `started`: before the first poll it would be "unknown" at every start. */
+  tell({ observation, changes, health }: Update, started: boolean): void {
+    if (observation?.type === 'chrony' && !this.#toldTracking) {
+      this.#toldTracking = true;
+      this.#log.info({ tracking: observation.tracking }, "chronyd's tracking");
+    }
+    if (observation?.type === 'override') {
+      this.#log.warn({ override: observation.mode, forMs: observation.forMs }, 'an operator gave an override');
+    }
+    for (const { event, previous } of changes) {
+      if (previous && !this.#waiting.has(event.id)) continue;
+      this.#waiting.set(event.id, event);
+      if (event.kind !== 'step') this.#tellEvent(event.id);
+      else if (!previous) setTimeout(() => this.#tellEvent(event.id), STEP_LINE_DELAY_MS).unref();
+    }
+    const { state, safe, reasons } = health;
+    if (!started || this.#toldState === `${state} ${safe}`) return;
+    this.#toldState = `${state} ${safe}`;
+    const why = reasons.map(({ message }) => `: ${message}`)[0] ?? '';
+    this.#log[state === 'ok' ? 'info' : 'warn'](
+      { health },
+      `the clock is ${safe ? 'safe' : 'not safe'} (${state})${why}`,
+    );
+  }
+
+  flush(): void {
+    for (const id of this.#waiting.keys()) this.#tellEvent(id);
+  }
+
+  #tellEvent(id: number): void {
+    const event = this.#waiting.get(id);
+    this.#waiting.delete(id);
+    if (event) this.#log[ROUTINE.includes(event.kind) ? 'info' : 'warn']({ event }, describeEvent(event));
+  }
+}

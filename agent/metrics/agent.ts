@@ -1,0 +1,63 @@
+import type { CollectorStatus } from '../collector.ts';
+import { type Finding, RISK_CODES } from '../diagnose/config-risks.ts';
+import { FAULT_REASONS } from '../errors.ts';
+import type { HostFacts } from '../host/facts.ts';
+import { VERSION } from '../version.ts';
+import { byLabel, type Family, single } from './family.ts';
+
+export interface AgentView {
+  /** Those that are switched on. */
+  readonly collectors: readonly CollectorStatus[];
+  /** Null while chrony's config cannot be read. */
+  readonly findings: readonly Finding[] | null;
+  readonly host: HostFacts | null;
+  readonly usage: { readonly residentBytes: number; readonly cpuSeconds: number };
+}
+
+export const AGENT_FAMILIES: readonly Family<AgentView>[] = [
+  byLabel(
+    'clockwarden_config_risk',
+    "1 for each risk in chrony's config.",
+    ['code', RISK_CODES],
+    ({ findings }, code) => findings?.some((finding) => finding.code === code),
+  ),
+  {
+    name: 'clockwarden_collector_up',
+    help: '1 if the collector works. One that is switched off has no series.',
+    labels: ['collector'],
+    // The sentinel is read for this very scrape.
+    read: ({ collectors }) => [
+      [1, 'sentinel'],
+      ...collectors.map(({ name, up }) => [up === null ? null : Number(up), name] as const),
+    ],
+  },
+  {
+    name: 'clockwarden_collector_errors_total',
+    help: 'Failed attempts, and pieces of input that were skipped.',
+    labels: ['collector', 'reason'],
+    read: ({ collectors }) =>
+      collectors.flatMap(({ name, errors }) => FAULT_REASONS.map((reason) => [errors[reason], name, reason] as const)),
+  },
+  {
+    name: 'clockwarden_build_info',
+    help: 'The versions of the agent and of Node.',
+    labels: ['version', 'node_version'],
+    read: () => [[1, VERSION, process.versions.node]],
+  },
+  {
+    name: 'clockwarden_host_info',
+    help: 'The kernel, and the hypervisor if one was found: it can pause or set the clock.',
+    labels: ['kernel', 'arch', 'virtual', 'hypervisor'],
+    read: ({ host }) => (host ? [[1, host.kernel, host.arch, String(host.virtual), host.hypervisor]] : []),
+  },
+  single(
+    'clockwarden_process_resident_memory_bytes',
+    "The agent's memory, without its children.",
+    ({ usage }) => usage.residentBytes,
+  ),
+  single(
+    'clockwarden_process_cpu_seconds_total',
+    "The agent's CPU time, without its children.",
+    ({ usage }) => usage.cpuSeconds,
+  ),
+];

@@ -1,0 +1,50 @@
+// What `clockwarden override` and the agent say over the state folder's socket: one line of JSON each way.
+import type { Socket } from 'node:net';
+import * as v from 'valibot';
+import { lineSplitter } from '../process/lines.ts';
+import { parseJson } from './schema.ts';
+
+/** An override that nobody remembers is a disabled guard. */
+const LONGEST_OVERRIDE_HOURS = 24;
+export const LONGEST_OVERRIDE = `${LONGEST_OVERRIDE_HOURS}h`;
+const DEADLINE_MS = 5000;
+
+const OrderSchema = v.object({
+  mode: v.picklist(['safe', 'unsafe', 'off']),
+  forMs: v.pipe(v.number(), v.minValue(0), v.maxValue(LONGEST_OVERRIDE_HOURS * 3600_000)),
+});
+const ReceiptSchema = v.object({
+  /** Whether it would outlive a restart of the agent. */
+  saved: v.boolean(),
+  runId: v.string(),
+  /** Where this agent's /healthz can be asked without a token. */
+  url: v.nullable(v.string()),
+});
+export type Order = v.InferOutput<typeof OrderSchema>;
+export type Receipt = v.InferOutput<typeof ReceiptSchema>;
+
+function receive<Value>(socket: Socket, schema: v.GenericSchema<unknown, Value>): Promise<Value | Error> {
+  return new Promise((resolve) => {
+    const overlong = () => void socket.destroy();
+    socket.on('data', lineSplitter(4096, { line: (line) => resolve(parseJson(schema, line)), overlong }));
+    socket.on('error', resolve);
+    socket.on('close', () => resolve(new Error('no answer came')));
+    socket.setTimeout(DEADLINE_MS, () => socket.destroy());
+  });
+}
+
+/** The agent speaks first. A frozen one then gets no order that it would carry out, unannounced, when it thaws. */
+export async function takeOrder(socket: Socket, carryOut: (order: Order) => Promise<Receipt>): Promise<void> {
+  const received = receive(socket, OrderSchema);
+  socket.write('{}\n');
+  const order = await received;
+  if (order instanceof Error) socket.destroy();
+  else socket.end(`${JSON.stringify(await carryOut(order))}\n`);
+}
+
+export async function giveOrder(socket: Socket, order: Order): Promise<Receipt | Error> {
+  const greeting = await receive(socket, v.object({}));
+  if (greeting instanceof Error) return greeting;
+  socket.write(`${JSON.stringify(order)}\n`);
+  return receive(socket, ReceiptSchema).finally(() => socket.destroy());
+}

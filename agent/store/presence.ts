@@ -1,0 +1,91 @@
+// A running agent keeps a socket in its state folder. It is the folder's lock, which the kernel releases however the
+// agent ends, and the way in for `clockwarden override`: whoever may use the folder may give orders.
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { chmod, mkdir, open, readdir, readFile, rm } from 'node:fs/promises';
+import { connect, createServer, type Socket } from 'node:net';
+import { join } from 'node:path';
+import { MAX_SOCKET_PATH_BYTES } from '../address.ts';
+import { errorCode, UsageError } from '../errors.ts';
+
+const SOCKET_NAME = /^agent-[0-9a-f]{8}\.sock$/;
+
+/** A folder whose path is too long for a socket is reached through a descriptor. */
+async function withShortPath<Result>(folder: string, name: string, use: (path: string) => Promise<Result>) {
+  if (Buffer.byteLength(join(folder, name)) <= MAX_SOCKET_PATH_BYTES) return use(join(folder, name));
+  const handle = await open(folder);
+  return use(`/proc/self/fd/${handle.fd}/${name}`).finally(() => handle.close());
+}
+
+export async function connectTo(path: string): Promise<Socket> {
+  const socket = connect(path);
+  await once(socket, 'connect');
+  return socket;
+}
+
+const socketNames = async (folder: string) => (await readdir(folder)).filter((name) => SOCKET_NAME.test(name));
+const isStale = (error: unknown) => ['ECONNREFUSED', 'ENOENT'].includes(errorCode(error) ?? '');
+
+/** A connection to the agent that holds the folder, or null if none does. */
+export async function connectToHolder(folder: string): Promise<Socket | null> {
+  for (const name of await socketNames(folder)) {
+    try {
+      return await withShortPath(folder, name, connectTo);
+    } catch (error) {
+      if (!isStale(error)) throw error;
+    }
+  }
+  return null;
+}
+
+async function isHeldBy(folder: string, name: string): Promise<boolean> {
+  try {
+    (await withShortPath(folder, name, connectTo)).destroy();
+    return true;
+  } catch (error) {
+    if (errorCode(error) !== 'EACCES') return !isStale(error);
+    // Another user's socket. The kernel lists those that are still open.
+    return (await readFile('/proc/net/unix', 'utf8').catch(() => name)).includes(name);
+  }
+}
+
+export interface Presence {
+  /** Why there is no socket, on a disk that takes none. */
+  readonly failure: string | null;
+  release(): Promise<void>;
+}
+
+/** Each agent binds its own name first and then looks for others, so two that start together cannot both go on. */
+export async function claimFolder(folder: string, onConnection: (socket: Socket) => void): Promise<Presence> {
+  const refuse = (error: unknown): never => {
+    const why = ['EEXIST', 'ENOTDIR'].includes(errorCode(error) ?? '') ? 'a file is in the way' : errorCode(error);
+    throw new UsageError(`cannot use ${folder} as the state folder (${why}); name a writable one with --state-dir`);
+  };
+  await mkdir(folder, { recursive: true, mode: 0o700 }).catch(refuse);
+
+  const ownName = `agent-${randomUUID().slice(0, 8)}.sock`;
+  const server = createServer(onConnection);
+  const release = async () => {
+    server.close();
+    await rm(join(folder, ownName), { force: true }).catch(() => {});
+  };
+  const failure = await withShortPath(folder, ownName, async (path) => {
+    await once(server.listen(path), 'listening');
+    await chmod(path, 0o600);
+    return null;
+  }).catch((error: unknown) => errorCode(error) ?? 'failed');
+
+  try {
+    for (const name of await socketNames(folder).catch(refuse)) {
+      if (name === ownName) continue;
+      if (await isHeldBy(folder, name)) {
+        throw new UsageError(`another agent is using ${folder}; stop it, or give this one its own --state-dir`);
+      }
+      await rm(join(folder, name), { force: true }).catch(() => {});
+    }
+  } catch (error) {
+    await release();
+    throw error;
+  }
+  return { failure, release };
+}

@@ -1,0 +1,34 @@
+import type { Instant } from '../../client/clocks.ts';
+import type { Update } from '../engine.ts';
+
+const ROUTINE_SAVE_MS = 30_000;
+const RETRY_MS = 2000;
+
+/** Tells when the state is worth saving: at once for anything that a restart would judge differently without. */
+export function savePolicy(maxErrorMs: number): (update: Update, lastSaveFailed: boolean) => boolean {
+  let saved: { readonly gist: string; readonly boundMs: number; readonly at: Instant } | null = null;
+  return ({ state, changes, health, now }, lastSaveFailed) => {
+    const { override, firstOkAt, leap, pending, unmeasured } = state;
+    const codes = health.reasons.map(({ code }) => code);
+    const gist = [
+      health.state,
+      health.evidence,
+      codes,
+      override?.until,
+      firstOkAt,
+      leap?.wallMs,
+      !pending,
+      unmeasured.length,
+    ].join();
+    const boundMs = health.errorBoundMs ?? 0;
+    const due =
+      !saved ||
+      changes.length > 0 ||
+      gist !== saved.gist ||
+      // Relative once it is over the limit, or a long slew would write the file every second.
+      Math.abs(boundMs - saved.boundMs) > Math.max(maxErrorMs, boundMs) / 10 ||
+      now.at - saved.at >= (lastSaveFailed ? RETRY_MS : ROUTINE_SAVE_MS);
+    if (due) saved = { gist, boundMs, at: now.at };
+    return due;
+  };
+}

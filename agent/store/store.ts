@@ -1,0 +1,82 @@
+import { join } from 'node:path';
+import type { CollectorStatus } from '../collector.ts';
+import { errorCode, errorMessage, Fault, toFault } from '../errors.ts';
+import { EventLog } from './event-log.ts';
+import { readStored, replace, setAside } from './files.ts';
+import { parseJson, type Snapshot, STATE_VERSION, type StateFile, StateFileSchema } from './schema.ts';
+
+export const STATE_FILE = 'state.json';
+export const EVENTS_FILE = 'events.jsonl';
+
+/** The state folder. Writes are queued and merged, and one that fails is reported and stops nothing. */
+export class Store {
+  readonly events: EventLog;
+  readonly #folder: string;
+  readonly #status: CollectorStatus;
+  readonly #warn: (message: string) => void;
+  /** By path, why. Nothing is written until these have been moved out of the way. */
+  readonly #damaged = new Map<string, Error>();
+  #lastWrite: Promise<void> = Promise.resolve();
+  #queued = false;
+
+  constructor(folder: string, status: CollectorStatus, warn: (message: string) => void) {
+    this.#folder = folder;
+    this.#status = status;
+    this.#warn = warn;
+    this.events = new EventLog(join(folder, EVENTS_FILE));
+  }
+
+  async load(): Promise<Snapshot | null> {
+    await this.#loadFile(EVENTS_FILE, (text) => this.events.load(text));
+    const state = await this.#loadFile(STATE_FILE, (text) => parseJson(StateFileSchema, text));
+    for (const event of state?.unwrittenEvents ?? []) this.events.record(event);
+    return state;
+  }
+
+  /** Resolves once a snapshot taken after this call has been written, or has failed to be. */
+  save(snapshot: () => Snapshot): Promise<void> {
+    if (!this.#queued) {
+      this.#queued = true;
+      this.#lastWrite = this.#lastWrite.then(() => {
+        this.#queued = false;
+        return this.#write(snapshot());
+      });
+    }
+    return this.#lastWrite;
+  }
+
+  /** Resolves when every save asked for so far has ended. */
+  get settled(): Promise<void> {
+    return this.#lastWrite;
+  }
+
+  async #loadFile<Value>(name: string, parse: (text: string) => Value | Error): Promise<Value | null> {
+    const path = join(this.#folder, name);
+    const text = await readStored(path);
+    const value = typeof text === 'string' ? parse(text) : text;
+    if (!(value instanceof Error)) return value;
+    this.#damaged.set(path, value);
+    this.#status.skipped();
+    return null;
+  }
+
+  async #write(snapshot: Snapshot): Promise<void> {
+    const file: StateFile = { version: STATE_VERSION, ...snapshot, unwrittenEvents: this.events.unwritten };
+    try {
+      for (const [path, why] of this.#damaged) {
+        const aside = await setAside(path).catch((error) =>
+          errorCode(error) === 'ENOENT' ? null : Promise.reject(error),
+        );
+        if (aside) this.#warn(`${path} cannot be used whole: ${why.message}. It is kept as ${aside}`);
+        this.#damaged.delete(path);
+      }
+      await replace(join(this.#folder, STATE_FILE), `${JSON.stringify(file)}\n`);
+      await this.events.write(file.unwrittenEvents, snapshot.verdict.nextEventId);
+      this.#status.works();
+    } catch (error) {
+      const consequence = 'the verdict goes on, but a restart would lose what has happened since the last save';
+      const message = `cannot save to ${this.#folder} (${errorCode(error) ?? errorMessage(error)}); ${consequence}`;
+      this.#status.fails(new Fault(toFault(error).reason, message));
+    }
+  }
+}
