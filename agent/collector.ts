@@ -2,8 +2,7 @@ import type { Now } from '../client/clocks.ts';
 import type { Fault, FaultReason } from './errors.ts';
 import type { Observation } from './verdict/observation.ts';
 
-export const COLLECTORS = ['kernel', 'chrony', 'chrony_config', 'journal', 'store', 'host'] as const;
-export type CollectorName = (typeof COLLECTORS)[number];
+export type CollectorName = 'kernel' | 'chrony' | 'chrony_config' | 'journal' | 'store' | 'host';
 
 /** All that a collector knows of the rest of the agent. */
 export interface Observer {

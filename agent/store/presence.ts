@@ -4,7 +4,7 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { chmod, mkdir, open, readdir, readFile, rm } from 'node:fs/promises';
 import { connect, createServer, type Socket } from 'node:net';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { MAX_SOCKET_PATH_BYTES } from '../address.ts';
 import { errorCode, UsageError } from '../errors.ts';
 
@@ -49,6 +49,14 @@ async function isHeldBy(folder: string, name: string): Promise<boolean> {
   }
 }
 
+/** Node's own recursive mkdir never returns where a parent exists but takes no folders, as /proc does. */
+async function makeFolder(path: string): Promise<void> {
+  const make = () => mkdir(path, 0o700).catch((error) => errorCode(error) === 'EEXIST' || Promise.reject(error));
+  await make().catch((error) =>
+    errorCode(error) === 'ENOENT' ? makeFolder(dirname(path)).then(make) : Promise.reject(error),
+  );
+}
+
 export interface Presence {
   /** Why there is no socket, on a disk that takes none. */
   readonly failure: string | null;
@@ -58,10 +66,10 @@ export interface Presence {
 /** Each agent binds its own name first and then looks for others, so two that start together cannot both go on. */
 export async function claimFolder(folder: string, onConnection: (socket: Socket) => void): Promise<Presence> {
   const refuse = (error: unknown): never => {
-    const why = ['EEXIST', 'ENOTDIR'].includes(errorCode(error) ?? '') ? 'a file is in the way' : errorCode(error);
+    const why = errorCode(error) === 'ENOTDIR' ? 'a file is in the way' : errorCode(error);
     throw new UsageError(`cannot use ${folder} as the state folder (${why}); name a writable one with --state-dir`);
   };
-  await mkdir(folder, { recursive: true, mode: 0o700 }).catch(refuse);
+  await makeFolder(folder).catch(refuse);
 
   const ownName = `agent-${randomUUID().slice(0, 8)}.sock`;
   const server = createServer(onConnection);
