@@ -1,0 +1,100 @@
+// The reference pages against the catalogues, both ways.
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { expect, test } from 'vitest';
+import { createProgram } from '../agent/cli/program.ts';
+import { RISK_CODES } from '../agent/diagnose/config-risks.ts';
+import { ROUTES } from '../agent/http/routes.ts';
+import { AGENT_FAMILIES } from '../agent/metrics/agent.ts';
+import { CHRONY_FAMILIES } from '../agent/metrics/chrony.ts';
+import { CHRONY_EXPORTER_FAMILIES } from '../agent/metrics/chrony-exporter.ts';
+import { VERDICT_FAMILIES } from '../agent/metrics/verdict.ts';
+import { EVENT_KINDS, REASON_CODES, STATES } from '../client/health.ts';
+import { ROOT } from './rig/rig.ts';
+import { healthyHost } from './verdict/simulated-host.ts';
+
+const read = (page) => readFileSync(join(ROOT, page), 'utf8');
+const section = (page, heading) =>
+  read(`docs/${page}.md`)
+    .split(/^#+ /m)
+    .find((text) => text.startsWith(`${heading}\n`));
+const firstColumn = (text) =>
+  [...text.matchAll(/^\| (`[^|]+)\|/gm)].flatMap(([, cell]) =>
+    [...cell.matchAll(/`([^`]+)`/g)].map(([, name]) => name),
+  );
+const { commands } = createProgram();
+
+test.for([
+  ['verdict', 'States', STATES],
+  ['verdict', 'Reasons', REASON_CODES],
+  ['reference', 'Routes', ROUTES],
+  ['reference', '/healthz', Object.keys(healthyHost().engine.health())],
+  ['reference', '/events', EVENT_KINDS],
+  ['reference', 'Commands', commands.map((command) => `clockwarden ${command.name()}`)],
+  ['reference', 'Flags of the agent', commands[0].options.map(({ long }) => long)],
+  ['reference', "Risks in chrony's config", RISK_CODES],
+])('%s: %s lists all that there is, and no more', ([page, heading, names]) => {
+  expect(firstColumn(section(page, heading))).toEqual([...names]);
+});
+
+test('the defaults of the flags are those in the reference', () => {
+  for (const { long, defaultValue } of commands[0].options.filter((option) => option.defaultValue)) {
+    expect(section('reference', 'Flags of the agent')).toContain(`| \`${long}\` | \`${defaultValue}\` |`);
+  }
+});
+
+test('every link leads to a page and a heading', () => {
+  const anchors = (text) =>
+    [...text.matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+      title
+        .toLowerCase()
+        .replace(/[^\w -]/g, '')
+        .replaceAll(' ', '-'),
+    );
+  for (const page of ['README.md', ...readdirSync(join(ROOT, 'docs')).map((name) => `docs/${name}`)]) {
+    for (const [link, file, anchor] of read(page).matchAll(/\]\((?!https:)([^)#]*)#?([^)]*)\)/g)) {
+      const target = file ? join(dirname(page), file) : page;
+      expect(existsSync(join(ROOT, target)), `${page}: ${link}`).toBe(true);
+      if (anchor) expect(anchors(read(target)), `${page}: ${link}`).toContain(anchor);
+    }
+  }
+});
+
+test('the page of metrics is current', async () => {
+  const table = (families) =>
+    [
+      '| Metric | Meaning |',
+      '|---|---|',
+      ...families.map(({ name, labels, help }) => `| \`${name}${labels.length ? `{${labels}}` : ''}\` | ${help} |`),
+    ].join('\n');
+  await expect(`# Metrics
+
+<!-- Written from agent/metrics/ by: npx vitest run docs -u -->
+
+Names that end in \`_total\` are counters; the rest are gauges. Our counters exist at 0 from the start of the agent. A
+number that is not known has no series. With four sources there are at most 250 series, and no label holds log text.
+
+## The verdict, skew and steps
+
+${table(VERDICT_FAMILIES)}
+
+## chronyd
+
+${table(CHRONY_FAMILIES)}
+
+## The agent
+
+The collectors are \`sentinel\`, \`kernel\`, \`chrony\`, \`chrony_config\`, \`journal\`, \`store\` and \`host\`. The reasons for an
+error are \`unavailable\`, \`not_permitted\` and \`malformed\`.
+
+${table(AGENT_FAMILIES)}
+
+## chrony_exporter's families
+
+These keep the names, labels and signs of [chrony_exporter](https://github.com/SuperQ/chrony_exporter) 0.13. A name label
+always holds the address, since nothing is looked up. \`chrony_sources_peer_*\` and \`chrony_serverstats_*\` need chronyd's
+Unix socket. All but tracking and sources are read every 5 s.
+
+${table(CHRONY_EXPORTER_FAMILIES)}
+`).toMatchFileSnapshot(join(ROOT, 'docs/metrics.md'));
+});

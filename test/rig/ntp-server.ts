@@ -1,0 +1,43 @@
+import { createSocket } from 'node:dgram';
+import { once } from 'node:events';
+
+const UNIX_EPOCH_IN_NTP = 2_208_988_800;
+
+function writeTime(packet, offset, unixMs) {
+  const seconds = Math.floor(unixMs / 1e3);
+  packet.writeUInt32BE((seconds + UNIX_EPOCH_IN_NTP) % 2 ** 32, offset);
+  packet.writeUInt32BE(Math.floor(((unixMs - seconds * 1e3) / 1e3) * 2 ** 32), offset + 4);
+}
+
+/** A time source on loopback that can be made wrong (`offsetMs`), `silent`, or to announce a `leap`. */
+export async function startNtpServer(host, nowMs = () => performance.timeOrigin + performance.now()) {
+  const socket = createSocket('udp4');
+  await once(socket.bind(0, host), 'listening');
+  const server = {
+    host,
+    port: socket.address().port,
+    offsetMs: 0,
+    silent: false,
+    leap: 0,
+    answered: 0,
+    close: () => socket.close(),
+  };
+  socket.on('message', (request, from) => {
+    if (server.silent || request.length < 48) return;
+    const reply = Buffer.alloc(48);
+    reply.set([(server.leap << 6) | 0x24, 2, request[2], 256 - 20]);
+    // 10 ms of root dispersion, so that honest servers agree however busy the machine is.
+    reply.writeUInt32BE(655, 8);
+    reply.write('TEST', 12);
+    const timeMs = nowMs() + server.offsetMs;
+    writeTime(reply, 16, timeMs - 1000);
+    request.copy(reply, 24, 40, 48);
+    writeTime(reply, 32, timeMs);
+    writeTime(reply, 40, timeMs);
+    socket.send(reply, from.port, from.address);
+    server.answered++;
+  });
+  return server;
+}
+
+export const serverLine = ({ host, port }) => `server ${host} port ${port} minpoll 0 maxpoll 0 iburst`;

@@ -1,0 +1,120 @@
+import { chmodSync, mkdirSync, mkdtempSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { test as base, inject } from 'vitest';
+import { startAgent } from './agent.ts';
+import { freeUdpPort, startChronyd } from './chronyd.ts';
+import { startNtpServer } from './ntp-server.ts';
+import { runProcess, startProcess } from './process.ts';
+
+export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
+export const CLI = join(ROOT, 'dist/agent/cli/main.js');
+
+/** A test's own folder, servers and processes, all gone when it ends. */
+export function createRig(programs, onMissing) {
+  const folder = mkdtempSync(join(tmpdir(), 'cw-'));
+  chmodSync(folder, 0o755);
+  const cleanups = [() => rmSync(folder, { recursive: true, force: true })];
+  let names = 0;
+  const own = (handle) => {
+    cleanups.push(async () => {
+      const killer = setTimeout(() => handle.signal('SIGKILL'), 10_000);
+      await handle.stop().finally(() => clearTimeout(killer));
+      // libfaketime leaves these behind.
+      for (const name of ['faketime_shm_', 'sem.faketime_sem_'])
+        rmSync(`/dev/shm/${name}${handle.pid}`, { force: true });
+    });
+    return handle;
+  };
+
+  const rig = {
+    folder,
+    stateDir: join(folder, 'state'),
+    defer: (cleanup) => cleanups.push(cleanup),
+    async close() {
+      for (const cleanup of cleanups.toReversed()) await cleanup();
+    },
+    path: (name) => join(folder, `${name}${names++}`),
+    file(name, content, options?) {
+      const path = join(folder, name);
+      mkdirSync(dirname(path), { recursive: true });
+      writeFileSync(path, content, options);
+      return path;
+    },
+    program: (name) => programs[name] ?? onMissing(`${name} is missing`),
+    start: (program, args, options?) => own(startProcess(program, args, options)),
+
+    /** A PATH with just these programs on it. */
+    pathWith(...wanted) {
+      const bin = rig.path('bin');
+      mkdirSync(bin);
+      for (const name of wanted) symlinkSync(rig.program(name), join(bin, name));
+      return bin;
+    },
+    env: (extra = {}) => ({ HOME: folder, PATH: rig.pathWith('chronyc', 'journalctl'), ...extra }),
+    cli: (args, env?) => runProcess(process.execPath, [CLI, ...args], { env: rig.env(env) }),
+
+    /** Flags that keep an agent off the host's chronyd, journal, kernel and port. Later ones win. */
+    async isolation() {
+      const chrony = [
+        '--chrony-address',
+        `127.0.0.1:${await freeUdpPort()}`,
+        '--chrony-config',
+        rig.file('empty.conf', ''),
+      ];
+      return ['--listen', '127.0.0.1:0', '--state-dir', rig.stateDir, ...chrony, '--journal', 'off', '--native', 'off'];
+    },
+    async agent(flags = [], { env = {}, ...options } = {}) {
+      const command = [process.execPath, CLI, 'agent', ...(await rig.isolation()), ...flags];
+      return startAgent(command, { env: rig.env(env), ...options }, own);
+    },
+
+    async servers(count, offsetMs = 0) {
+      const servers = await Promise.all(
+        Array.from({ length: count }, (_, index) => startNtpServer(`127.0.0.${index + 1}`)),
+      );
+      for (const server of servers) {
+        server.offsetMs = offsetMs;
+        cleanups.push(server.close);
+      }
+      return servers;
+    },
+    chronyd: (options?) => startChronyd(rig, options),
+
+    /** Servers, a synchronised chronyd, and an agent that watches it. */
+    async host({ sources = 1, offsetMs = 0, flags = [], env = {}, ...options } = {}) {
+      const servers = await rig.servers(sources, offsetMs);
+      const chronyd = await rig.chronyd({ servers, ...options });
+      await chronyd.synchronised();
+      const startAnother = () => rig.agent([...chronyd.flags, '--chrony-interval', '200ms', ...flags], { env });
+      return { servers, chronyd, agent: await startAnother(), startAnother };
+    },
+
+    /** A wall clock that only the processes given its `env` see. */
+    fakeClock() {
+      const file = rig.path('faketime');
+      let totalMs = 0;
+      const step = (ms) => {
+        totalMs += ms;
+        writeFileSync(`${file}.new`, `${totalMs < 0 ? '' : '+'}${totalMs / 1e3}\n`);
+        renameSync(`${file}.new`, file);
+      };
+      step(0);
+      const LD_PRELOAD = rig.program('libfaketime.so.1');
+      return {
+        step,
+        env: { LD_PRELOAD, FAKETIME_TIMESTAMP_FILE: file, FAKETIME_NO_CACHE: '1', DONT_FAKE_MONOTONIC: '1' },
+      };
+    },
+  };
+  return rig;
+}
+
+export const test = base.extend({
+  async rig({ skip }, use) {
+    const rig = createRig(inject('programs'), skip);
+    await use(rig);
+    await rig.close();
+  },
+});

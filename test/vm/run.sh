@@ -1,0 +1,27 @@
+#!/usr/bin/env bash
+# Runs the tests that step a real clock, each file in a fresh guest.
+#
+#   run.sh [NAME [PATTERN]]   only NAME.guest.ts, and only its tests whose titles match PATTERN
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+PATH=$PATH:/usr/sbin:/sbin
+
+for program in qemu-system-x86_64 debootstrap mke2fs; do
+  command -v "$program" >/dev/null ||
+    { echo "$program is missing; run: apt-get install qemu-system-x86 debootstrap e2fsprogs" >&2; exit 2; }
+done
+test/vm/lab.sh build
+
+payload=$(mktemp -d)
+trap 'rm -rf "$payload"' EXIT
+cp -r dist package.json package-lock.json "$payload"
+npm ci --prefix "$payload" --omit=dev --ignore-scripts --no-audit --no-fund --prefer-offline --loglevel=error
+
+status=0
+for file in test/vm/${1:-*}.guest.ts; do
+  node_modules/.bin/esbuild "$file" --bundle --platform=node --format=esm --packages=external --log-level=warning \
+    --outfile="$payload/guest.js"
+  VM_LAB_TIMEOUT=${VM_LAB_TIMEOUT:-1200} test/vm/lab.sh run "$payload" \
+    node --test-reporter=spec --test-name-pattern="${2:-.}" guest.js || status=$?
+done
+exit "$status"

@@ -1,0 +1,14 @@
+import { defineConfig } from 'vitest/config';
+
+export default defineConfig({
+  test: {
+    include: ['test/**/*.test.ts'],
+    globalSetup: ['test/rig/programs.ts'],
+    // Tests wait for conditions, so these limits only end one that has failed.
+    testTimeout: 120_000,
+    hookTimeout: 60_000,
+    // Live tests spend most of their time waiting for chronyd's next poll.
+    maxWorkers: 2,
+    maxConcurrency: 3,
+  },
+});
