@@ -3,7 +3,7 @@ import type { Clocks, Instant, Now } from './clocks.ts';
 /** The smallest step that is reported. */
 export const SMALLEST_STEP_MS = 5;
 /** Sizes are good to about 0.1 ms at each end, and a step of exactly 5 ms must not be lost to that. */
-const SIZE_NOISE_MS = 0.3;
+export const SIZE_NOISE_MS = 0.3;
 /** Two readings of /proc/uptime, with its 10 ms grain, can differ by this much with no suspend between them. */
 const UPTIME_NOISE_MS = 25;
 const NARROW_BRACKET_MS = 0.2;
@@ -45,6 +45,8 @@ export class Sentinel {
   #uptimeMinusMonotonicMs: number;
   #suspendedMs: number;
   #seenAt: Instant;
+  /** The sum of the steps that were each too small to report. */
+  #unreportedMs = 0;
 
   /** With an anchor saved in this boot, the first reading reports what happened since. */
   constructor(clocks: Clocks, saved?: Anchor) {
@@ -58,7 +60,7 @@ export class Sentinel {
 
   get anchor(): Anchor {
     return {
-      wallMinusMonotonicMs: this.#wallMinusMonotonicMs,
+      wallMinusMonotonicMs: this.#wallMinusMonotonicMs - this.#unreportedMs,
       uptimeMinusMonotonicMs: this.#uptimeMinusMonotonicMs,
       suspendedMs: this.#suspendedMs,
       seenAt: this.#seenAt,
@@ -85,10 +87,14 @@ export class Sentinel {
 
   #measureJump(): Jump | null {
     const { valueMs, doubtMs } = wallMinusMonotonic(this.#clocks);
-    const movedMs = valueMs - this.#wallMinusMonotonicMs;
+    let movedMs = valueMs - this.#wallMinusMonotonicMs;
     if (Math.abs(movedMs) <= doubtMs + SIZE_NOISE_MS) return null;
     this.#wallMinusMonotonicMs = valueMs;
-    if (Math.abs(movedMs) < SMALLEST_STEP_MS - SIZE_NOISE_MS) return null;
+    if (isSmall(movedMs)) {
+      this.#unreportedMs += movedMs;
+      if (isSmall(this.#unreportedMs)) return null;
+      [movedMs, this.#unreportedMs] = [this.#unreportedMs, 0];
+    }
 
     const uptimeMinusMonotonicMs = uptimeMinusMonotonic(this.#clocks);
     let suspendedMs = uptimeMinusMonotonicMs - this.#uptimeMinusMonotonicMs;
@@ -100,6 +106,7 @@ export class Sentinel {
   }
 }
 
+const isSmall = (ms: number): boolean => Math.abs(ms) < SMALLEST_STEP_MS - SIZE_NOISE_MS;
 const toTenth = (ms: number): number => Math.round(ms * 10) / 10;
 
 function firstAnchor(clocks: Clocks): Anchor {

@@ -1,5 +1,5 @@
 import type { Instant } from '../../client/clocks.ts';
-import type { Measurement, Policy, VerdictState } from './state.ts';
+import type { Measurement, Policy, Slewed, VerdictState } from './state.ts';
 
 /** NTP's figure for how far a disciplined oscillator can wander. */
 export const DRIFT_PPM = 15;
@@ -34,13 +34,19 @@ export function slewRatePpm({ kernel, measurement }: VerdictState): number | nul
   return measurement?.slewPpm ?? null;
 }
 
+/** How far the clock was slewed between two of the probe's counts, whichever way. */
+export function slewedBetweenMs(then: Slewed, last: Slewed, steadyPpm: number): number {
+  const totalMs = last.totalMs - then.totalMs;
+  const rawMs = last.at - then.at - totalMs;
+  return Math.abs(beyondSteady(totalMs, (rawMs * steadyPpm) / 1e6));
+}
+
 /** A daemon that dies in mid-slew leaves the kernel slewing, past the true time and on for ever. */
 function slewedSinceMs(state: VerdictState, measurement: Measurement, at: Instant): number {
   const rate = Math.abs(slewRatePpm(state) ?? 0) / 1e6;
   const [then, last] = [measurement.slewed, state.kernel?.slewed];
   if (!then || !last) return rate * (at - measurement.readAt);
-  const steadyMs = ((last.at - then.at) * measurement.steadyPpm) / 1e6;
-  return Math.abs(beyondSteady(last.totalMs - then.totalMs, steadyMs)) + rate * (at - last.at);
+  return slewedBetweenMs(then, last, measurement.steadyPpm) + rate * (at - last.at);
 }
 
 /**
@@ -51,8 +57,10 @@ export function measuredBoundMs(state: VerdictState, policy: Policy, at: Instant
   const { measurement, chrony, pending } = state;
   // Without a frequency estimate the dispersion is a placeholder, but the offset is real.
   const provisionalMs = chrony?.status === 'no_frequency' ? Math.abs(chrony.offsetMs) : 0;
-  const offsetMs = Math.max(Math.abs(measurement?.offsetMs ?? 0), provisionalMs);
-  let boundMs = Math.max(0, offsetMs - (state.leap?.slewingMs ?? 0)) + Math.abs(pending?.offsetMs ?? 0);
+  // A restarted chronyd has forgotten the measured offset, so its sources show that as pending too.
+  const pendingMs = pending ? Math.abs(pending.baseMs) + Math.abs(pending.offsetMs) : 0;
+  const offsetMs = Math.max(Math.abs(measurement?.offsetMs ?? 0), provisionalMs, pendingMs);
+  let boundMs = Math.max(Math.abs(pending?.offsetMs ?? 0), offsetMs - (state.leap?.slewingMs ?? 0));
   if (measurement) {
     boundMs += measurement.errorMs + ((at - measurement.updatedAt) * DRIFT_PPM) / 1e6;
     if (!chronyMeasures(state, policy, at)) boundMs += slewedSinceMs(state, measurement, at);

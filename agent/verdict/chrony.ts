@@ -1,21 +1,18 @@
-import { type Instant, latest, plus } from '../../client/clocks.ts';
-import { SMALLEST_STEP_MS } from '../../client/sentinel.ts';
 import { LOCAL_REF_ID, type Source, type Tracking } from '../chrony/reports.ts';
 import { formatOffset } from '../text/duration.ts';
-import { claimChronyStep, FASTEST_SLEW } from './chrony-steps.ts';
+import { measure, REF_TIME_BLUR_MS } from './chrony-measurement.ts';
+import { claimChronyStep } from './chrony-steps.ts';
 import { consensusOf } from './consensus.ts';
 import { followLeapSlew, noteLeapStatus } from './leap.ts';
 import type { ChronyReport } from './observation.ts';
 import { recordSlew, slewBegins } from './slews.ts';
 import { followSources } from './source-history.ts';
-import type { ChronyAnswer, Measurement } from './state.ts';
+import type { ChronyAnswer } from './state.ts';
 import type { Turn } from './turn.ts';
-import { markMeasuredThrough } from './unmeasured.ts';
+import { addUnmeasured, markMeasuredThrough } from './unmeasured.ts';
 
 /** chronyd starts from a skew of 1,000,000 ppm when it has no drift file. */
 const PLACEHOLDER_SKEW_PPM = 999_000;
-/** It moves the reference time back by up to this much, so as not to leak its timestamps. */
-const REF_TIME_BLUR_MS = 1000;
 
 export const followsSources = (status: ChronyAnswer['status']): boolean =>
   status === 'synchronised' || status === 'no_frequency';
@@ -27,11 +24,16 @@ export function statusOf(tracking: Tracking): ChronyAnswer['status'] {
 }
 
 export function observeChrony(turn: Turn, { tracking, askedAt, sources: listed }: ChronyReport): void {
-  const { state, now } = turn;
+  const { state, policy, now } = turn;
   const before = state.chrony;
   const status = statusOf(tracking);
   const updated = !before || Math.abs(tracking.refTimeMs - before.refTimeMs) > 0.5;
-  const updateAgeMs = Math.max(0, now.wallMs - tracking.offsetMs - tracking.refTimeMs);
+  const sinceUpdateMs = now.wallMs - tracking.offsetMs - tracking.refTimeMs;
+  const updateAgeMs = Math.max(0, sinceUpdateMs);
+  // An update that lies in the future tells of a rollback from before the agent was watching.
+  if (!before && followsSources(status) && state.unmeasured.length === 0 && -sinceUpdateMs >= policy.stepThresholdMs) {
+    addUnmeasured(state, { eventId: null, at: now.at, sizeMs: sinceUpdateMs - REF_TIME_BLUR_MS, doubtMs: 0 });
+  }
   const sources = listed ?? trackingAsSource(tracking, status, updateAgeMs);
   const answer: ChronyAnswer = {
     askedAt,
@@ -75,34 +77,6 @@ function selectionOf(sources: readonly Source[]): ChronyAnswer['selection'] {
   return reachable.some((source) => source.state === 'falseticker') ? 'disagree' : 'unselectable';
 }
 
-function measure(turn: Turn, tracking: Tracking, askedAt: Instant, updated: boolean, ageMs: number): Measurement {
-  const { chrony: before, measurement: last, kernel } = turn.state;
-  const continuing = before?.status === 'synchronised' && last?.evidence === 'chrony';
-  // The age comes from the wall clock, which is the thing in doubt. Our own polls limit what it can claim.
-  let updatedAt = plus(askedAt, -ageMs);
-  if (continuing && !updated) updatedAt = last.updatedAt;
-  else if (before) updatedAt = latest(updatedAt, plus(before.askedAt, -REF_TIME_BLUR_MS));
-  return {
-    evidence: 'chrony',
-    readAt: askedAt,
-    updatedAt,
-    offsetMs: tracking.offsetMs,
-    errorMs: Math.abs(tracking.rootDispersionMs) + Math.abs(tracking.rootDelayMs) / 2,
-    steadyPpm: 0 - tracking.frequencyPpm,
-    slewPpm: continuing ? slewBetween(before, tracking, askedAt, updated) : null,
-    slewed: kernel?.slewed ?? null,
-  };
-}
-
-function slewBetween(before: ChronyAnswer, tracking: Tracking, askedAt: Instant, updated: boolean): number | null {
-  if (Math.abs(tracking.offsetMs) < SMALLEST_STEP_MS) return 0;
-  const elapsedMs = askedAt - before.askedAt;
-  const movedMs = tracking.offsetMs - before.offsetMs - (updated ? tracking.lastOffsetMs : 0);
-  // Faster than any slew: a step or a second update came in between.
-  if (elapsedMs <= 0 || Math.abs(movedMs) > elapsedMs * FASTEST_SLEW * 1.1) return null;
-  return movedMs * tracking.offsetMs < 0 ? (movedMs / (elapsedMs - movedMs)) * 1e6 : 0;
-}
-
 function noteSlew(turn: Turn, { offsetMs }: Tracking): void {
   if (!slewBegins(turn, offsetMs, turn.policy.stepThresholdMs)) return;
   recordSlew(turn, {
@@ -115,18 +89,22 @@ function noteSlew(turn: Turn, { offsetMs }: Tracking): void {
 
 /** Finds the newest unmeasured move that the sources have a decided view since, and takes that view. */
 function weighSources({ state }: Turn, answer: ChronyAnswer, sources: readonly Source[], updated: boolean): void {
-  const reachable = answer.sources.filter((_, index) => sources[index]?.reach);
+  const heardIn = (polls: number) => answer.sources.filter((_, index) => (sources[index]?.reach ?? 0) % 2 ** polls);
   // An offset near zero confirms only chronyd's estimate, which is worth nothing while that is a placeholder.
   const selected = followsSources(answer.status)
     ? answer.sources.find((_, index) => sources[index]?.state === 'sync' && sources[index]?.reach)
     : undefined;
+  const voters = { reachable: heardIn(8), answering: heardIn(2), selected };
   const cutoffs = state.unmeasured.length > 0 ? state.unmeasured.map((move) => move.at) : [state.samplesValidAfter];
 
   for (const cutoff of cutoffs.toReversed()) {
-    const consensus = consensusOf(reachable, selected, cutoff);
+    const consensus = consensusOf(voters, cutoff);
     if (consensus.kind === 'undecided') continue;
-    if (consensus.kind === 'offset') state.pending = { offsetMs: consensus.offsetMs, seenAt: answer.askedAt };
-    else if (state.pending && (updated || consensus.vote.takenAfter >= state.pending.seenAt)) state.pending = null;
+    if (consensus.kind === 'offset') {
+      state.pending = { offsetMs: consensus.offsetMs, baseMs: answer.offsetMs, seenAt: answer.askedAt };
+    } else if (state.pending && (updated || consensus.vote.takenAfter >= state.pending.seenAt)) {
+      state.pending = null;
+    }
     if (cutoff !== null) markMeasuredThrough(state, cutoff);
     return;
   }

@@ -14,17 +14,22 @@ export type Consensus =
 
 const isOff = ({ adjustedMs, errorMs }: Vote): boolean => Math.abs(adjustedMs) > Math.max(errorMs, SMALLEST_STEP_MS);
 
-/** What the reachable sources say, counting only samples taken after `validAfter`. */
-export function consensusOf(
-  reachable: readonly SourceHistory[],
-  selected: SourceHistory | undefined,
-  validAfter: Instant | null,
-): Consensus {
+export interface Voters {
+  readonly reachable: readonly SourceHistory[];
+  /** Those that answered one of their last two polls. The rest may be dead, and are not waited for. */
+  readonly answering: readonly SourceHistory[];
+  readonly selected: SourceHistory | undefined;
+}
+
+/** What the sources say, counting only samples taken after `validAfter`. */
+export function consensusOf({ reachable, answering, selected }: Voters, validAfter: Instant | null): Consensus {
   const valid = (vote: Vote | null | undefined): vote is Vote =>
     !!vote && (validAfter === null || vote.takenAfter >= validAfter);
-  const electorate = reachable.filter((source) => source.last !== null);
+  // While chronyd follows another source, one that it has never been able to select foretells no correction.
+  const electorate = reachable.filter((source) => source.last !== null && !(selected && source.ignored));
   const votes = electorate.map((source) => source.last).filter(valid);
-  if (votes.length * 2 <= electorate.length) return { kind: 'undecided' };
+  const awaited = electorate.filter((source) => valid(source.last) || answering.includes(source));
+  if (votes.length * 2 <= awaited.length) return { kind: 'undecided' };
 
   const dissent = votes.filter(isOff);
   const previous = electorate[0]?.previous;

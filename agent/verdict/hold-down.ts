@@ -1,4 +1,5 @@
 import { type Instant, latest, plus } from '../../client/clocks.ts';
+import { SIZE_NOISE_MS } from '../../client/sentinel.ts';
 import type { HoldDown, Policy } from './state.ts';
 import type { Turn } from './turn.ts';
 
@@ -6,6 +7,10 @@ import type { Turn } from './turn.ts';
 export const LONGEST_HOLD_DOWN_MS = 10 * 60_000;
 
 type Cause = Omit<HoldDown, 'until'>;
+
+/** A step of exactly the threshold must not be lost to the noise in its measurement. */
+export const reachesThreshold = (policy: Policy, sizeMs: number): boolean =>
+  Math.abs(sizeMs) >= policy.stepThresholdMs - SIZE_NOISE_MS;
 
 export function holdDownEnd(policy: Policy, at: Instant, replayUntil: Instant | null): Instant {
   const replayMs = Math.max(0, (replayUntil ?? at) - at);
@@ -19,7 +24,7 @@ export function holdDownForJump(turn: Turn, cause: Cause): void {
   if (cause.kind === 'step') {
     state.replayUntil = latest(cause.at, plus(latest(state.replayUntil ?? cause.at, cause.at), -cause.sizeMs));
   }
-  if (Math.abs(cause.sizeMs) >= policy.stepThresholdMs) {
+  if (reachesThreshold(policy, cause.sizeMs)) {
     begin(turn, { ...cause, until: holdDownEnd(policy, cause.at, state.replayUntil) });
   } else if (state.holdDown && state.holdDown.until > cause.at) {
     const until = latest(state.holdDown.until, holdDownEnd(policy, state.holdDown.at, state.replayUntil));
@@ -32,7 +37,7 @@ export function holdDownForReport(turn: Turn, cause: Cause): void {
   const { state, policy } = turn;
   const replayUntil = plus(cause.at, Math.max(0, -cause.sizeMs));
   state.replayUntil = latest(state.replayUntil ?? replayUntil, replayUntil);
-  if (Math.abs(cause.sizeMs) < policy.stepThresholdMs) return;
+  if (!reachesThreshold(policy, cause.sizeMs)) return;
   const until = holdDownEnd(policy, cause.at, replayUntil);
   const running = state.holdDown;
   begin(turn, running && running.until >= until ? running : { ...cause, until }, cause.at);

@@ -44,7 +44,8 @@ export function judge(state: VerdictState, policy: Policy, at: Instant, limitMs 
     ],
     epoch: `${state.runId}:${state.jumps}`,
     evidence: measurement?.evidence ?? (state.chrony ? 'chrony' : usesKernel(state) ? 'kernel' : 'none'),
-    offsetMs: offsetMs === null ? null : toMicroseconds(offsetMs + (pending?.offsetMs ?? 0) + steppedMs),
+    offsetMs:
+      offsetMs === null ? null : toMicroseconds((pending ? pending.baseMs + pending.offsetMs : offsetMs) + steppedMs),
     errorBoundMs: measurement ? toMicroseconds(boundMs) : null,
     slewPpm: whole(slewRatePpm(state)),
     sampleAgeMs: measurement ? whole(at - measurement.updatedAt) : null,

@@ -46,12 +46,12 @@ function evidenceOf(jump: JumpSeen, detail: string): Evidence[] {
 }
 
 function observeResume(turn: Turn, jump: JumpSeen): void {
-  const { state, policy, now } = turn;
+  const { state, now } = turn;
   const sizeMs = jump.suspendedMs;
   const evidence = evidenceOf(jump, `the host was suspended for ${formatDuration(sizeMs)}`);
   const event = addEvent(turn, { kind: 'resume', sizeMs, cause: 'unknown', evidence });
   holdDownForJump(turn, { eventId: event.id, kind: 'resume', sizeMs, at: now.at });
-  const doubtMs = sizeMs >= policy.stepThresholdMs ? RESUME_DOUBT_MS : sizeMs;
+  const doubtMs = Math.min(sizeMs, RESUME_DOUBT_MS);
   addUnmeasured(state, { eventId: event.id, at: now.at, sizeMs: 0, doubtMs });
 }
 

@@ -10,6 +10,8 @@ import { markMeasuredThrough } from './unmeasured.ts';
 const KERNEL_GROWTH = 500e-6;
 /** The growth comes in whole seconds, and we read between them. */
 const GROWTH_GRAIN_MS = 1.1;
+/** NTP's limit for an oscillator's error. A daemon that sets a higher frequency is slewing. */
+const WORST_OSCILLATOR_PPM = 500;
 
 export function observeKernel(turn: Turn, { slewedMs, ratePpm, discipline }: KernelSample): void {
   const { state, now } = turn;
@@ -22,12 +24,14 @@ export function observeKernel(turn: Turn, { slewedMs, ratePpm, discipline }: Ker
     state.measurement = {
       evidence: 'kernel',
       readAt: now.at,
+      readAtMonotonicMs: now.monotonicMs,
       updatedAt: now.at,
       offsetMs: null,
       errorMs: discipline.maxErrorMs,
-      steadyPpm: discipline.frequencyPpm,
+      steadyPpm: Math.max(-WORST_OSCILLATOR_PPM, Math.min(WORST_OSCILLATOR_PPM, discipline.frequencyPpm)),
       slewPpm: null,
       slewed,
+      atUpdate: null,
     };
     state.wasCurrent = true;
     state.worstBoundMs = 0;
@@ -42,11 +46,9 @@ export function observeKernel(turn: Turn, { slewedMs, ratePpm, discipline }: Ker
   }
 }
 
-function isUpdate({ state, now }: Turn, last: Measurement | null, { maxErrorMs }: KernelDiscipline): boolean {
+function isUpdate({ now }: Turn, last: Measurement | null, { maxErrorMs }: KernelDiscipline): boolean {
   if (!last) return true;
-  const expectedMs = last.errorMs + (now.at - last.updatedAt) * KERNEL_GROWTH;
-  if (maxErrorMs > expectedMs + GROWTH_GRAIN_MS) return true;
-  // maxerror stands still in suspend, which would look like a fall. Only a fall below its old value is sure then.
-  const resumed = state.unmeasured.some((move) => move.doubtMs > 0);
-  return maxErrorMs < (resumed ? last.errorMs + GROWTH_GRAIN_MS : expectedMs - GROWTH_GRAIN_MS);
+  // maxerror stands still in suspend, as the monotonic clock does.
+  const expectedMs = last.errorMs + (now.monotonicMs - last.readAtMonotonicMs) * KERNEL_GROWTH;
+  return Math.abs(maxErrorMs - expectedMs) > GROWTH_GRAIN_MS;
 }

@@ -1,7 +1,7 @@
 import { plus } from '../../client/clocks.ts';
 import { SMALLEST_STEP_MS } from '../../client/sentinel.ts';
 import { hearClaim } from './claims.ts';
-import { holdDownEnd, holdDownForReport } from './hold-down.ts';
+import { holdDownEnd, holdDownForReport, reachesThreshold } from './hold-down.ts';
 import { joinWaitingClaims, newEpoch, sizeTolerance } from './jumps.ts';
 import type { LogLine } from './observation.ts';
 import type { Claim, StepRecord } from './state.ts';
@@ -32,7 +32,7 @@ export function observeLogLine(turn: Turn, line: LogLine): void {
 
 /** Of what happened before the agent first ran, only a step whose hold-down would still be running is news. */
 function stillMatters({ policy, now }: Turn, { meaning, at }: LogLine): boolean {
-  if (meaning.kind !== 'step' || Math.abs(meaning.sizeMs) < policy.stepThresholdMs) return false;
+  if (meaning.kind !== 'step' || !reachesThreshold(policy, meaning.sizeMs)) return false;
   return holdDownEnd(policy, at, plus(at, -meaning.sizeMs)) > now.at;
 }
 

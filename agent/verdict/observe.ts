@@ -17,7 +17,8 @@ export function observe(previous: VerdictState, policy: Policy, now: Now, observ
   const { state } = turn;
   state.seenAt = now.at;
   // Taken before the evidence changes. Only a current measurement sets it back.
-  if (['chrony', 'chrony_failed', 'kernel'].includes(observation.type)) {
+  // Before the probe's first count, slewing is only guessed at, and that guess must not be kept.
+  if (['chrony', 'chrony_failed'].includes(observation.type) || (observation.type === 'kernel' && previous.kernel)) {
     state.worstBoundMs = measuredBoundMs(previous, policy, now.at);
   }
   apply(turn, observation);

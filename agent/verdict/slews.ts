@@ -16,7 +16,9 @@ export interface SlewSeen {
 export function recordSlew(turn: Turn, { sizeMs, cause, evidence, at }: SlewSeen): void {
   const { state, policy } = turn;
   const last = state.lastSlew;
-  const near = last && Math.abs(at - last.at) <= Math.max(SAME_SLEW_MS, policy.staleAfterMs);
+  // The journal can tell of the start of a slew that the agent came upon when it was under way.
+  const near =
+    last && (Math.abs(at - last.at) <= Math.max(SAME_SLEW_MS, policy.staleAfterMs) || (state.slewing && at < last.at));
   if (near && !last.witnesses.includes(evidence.witness)) {
     const event = reviseEvent(turn, last.event, {
       sizeMs: last.event.sizeMs ?? sizeMs,

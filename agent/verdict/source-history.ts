@@ -18,19 +18,38 @@ export function followSources(state: VerdictState, sources: readonly Source[], a
 
   return sources.map((source) => {
     const { name, sample } = source;
-    if (!sample) return { name, measuredMs: null, age: null, last: null, previous: null };
+    const history = known.get(name);
+    const ignored = source.state === 'unreach' && (history?.ignored ?? true);
+    if (!sample) {
+      return {
+        name,
+        ignored,
+        measuredMs: null,
+        age: null,
+        arrivedAfter: null,
+        late: false,
+        last: null,
+        previous: null,
+      };
+    }
     const { adjustedMs, errorMs, measuredMs, ageMs } = sample;
     const age = ageMs === null ? null : { ms: ageMs, at: askedAt };
-    const history = known.get(name);
 
     if (history?.last && history.measuredMs === measuredMs && (jumped || !ageWasReset(history, sample, askedAt))) {
       const last = { ...history.last, adjustedMs, errorMs };
-      return { ...history, last, age: jumped || !age ? age : (history.age ?? age) };
+      return { ...history, ignored, last, age: jumped || !age ? age : (history.age ?? age) };
     }
     const arrivedAfter = history && lastPoll ? lastPoll.askedAt : earliestByAge(state, sample, askedAt);
-    // A reference clock's sample is filtered from readings taken over a whole poll.
-    const takenAfter = plus(arrivedAfter, source.mode === 'reference clock' ? -(2 ** source.pollLog2) * 1e3 : 0);
-    return { name, measuredMs, age, last: { adjustedMs, errorMs, takenAfter }, previous: history?.last ?? null };
+    const cameLate = ageMs === null || ageMs > (askedAt - arrivedAfter) * (1 + AGE_RATE_DOUBT) + AGE_GRAIN_MS;
+    // A late sample was made of readings taken since the one before it, and a reference clock's over a whole poll.
+    const madeAfter = (cameLate || history?.late) && history?.arrivedAfter ? history.arrivedAfter : arrivedAfter;
+    const takenAfter = Math.min(
+      madeAfter,
+      arrivedAfter - (source.mode === 'reference clock' ? 2 ** source.pollLog2 * 1e3 : 0),
+    ) as Instant;
+    const late = !!history?.late || (cameLate && !jumped && !!history);
+    const last = { adjustedMs, errorMs, takenAfter };
+    return { name, ignored, measuredMs, age, arrivedAfter, late, last, previous: history?.last ?? null };
   });
 }
 

@@ -13,6 +13,7 @@ export interface Policy {
 export interface Measurement {
   readonly evidence: 'chrony' | 'kernel';
   readonly readAt: Instant;
+  readonly readAtMonotonicMs: number;
   /** When the daemon last updated the clock. */
   readonly updatedAt: Instant;
   /** Local minus true. The kernel does not give one. */
@@ -25,6 +26,8 @@ export interface Measurement {
   readonly slewPpm: number | null;
   /** The probe's count at the time, from which later slewing is measured. */
   readonly slewed: Slewed | null;
+  /** The count at chronyd's last update, and the most that chronyd has had to slew since. */
+  readonly atUpdate: { readonly slewed: Slewed; readonly owedMs: number } | null;
 }
 
 export interface Slewed {
@@ -65,6 +68,12 @@ export interface SourceHistory {
   readonly measuredMs: number | null;
   /** The sample's age at some poll. If it then fails to grow, there is a new sample. */
   readonly age: { readonly ms: number; readonly at: Instant } | null;
+  /** The last sample appeared in a report no earlier than this. */
+  readonly arrivedAfter: Instant | null;
+  /** Its samples are old when they appear, as with xleave or filter. */
+  readonly late: boolean;
+  /** It has never been seen selectable, as with noselect. */
+  readonly ignored: boolean;
   readonly last: Vote | null;
   readonly previous: Vote | null;
 }
@@ -179,7 +188,8 @@ export interface VerdictState {
   wasCurrent: boolean;
   /** The highest bound since the last current measurement: lost evidence must not lower it. */
   worstBoundMs: number;
-  pending: { readonly offsetMs: number; readonly seenAt: Instant } | null;
+  /** What the sources say, on top of `baseMs`: the offset that chronyd knew of at the time. */
+  pending: { readonly offsetMs: number; readonly baseMs: number; readonly seenAt: Instant } | null;
   unmeasured: readonly Unmeasured[];
   /** Older samples describe a clock that has since been moved. */
   samplesValidAfter: Instant | null;

@@ -3,12 +3,12 @@
 const SAMPLES_TO_BELIEVE = 6;
 const FOLLOWED_AT_ONCE_MS = 500;
 const SOURCE_ERROR_MS = 10;
-const MAX_SLEW_PPM = 83_333;
 
 export class SimulatedChronyd {
   answers = true;
   running = true;
   leap = 'normal';
+  maxSlewPpm = 83_333;
   /** The system clock, less chronyd's estimate of the time. */
   offsetMs = 0;
   #seconds = 0;
@@ -26,7 +26,7 @@ export class SimulatedChronyd {
   restart({ driftFile = true } = {}) {
     Object.assign(this, { answers: true, running: true, update: null, offsetMs: 0, doubted: 0, updates: 0, driftFile });
     this.host.slewPpm = 0;
-    for (const source of this.sources) Object.assign(source, { reach: 0, sample: null, state: 'unreach' });
+    for (const source of this.sources) Object.assign(source, { reach: 0, sample: null, held: null, state: 'unreach' });
   }
 
   /** Killed, it leaves the kernel slewing. */
@@ -57,7 +57,7 @@ export class SimulatedChronyd {
   tick() {
     if (!this.running) return;
     if (this.#seconds++ % this.pollSeconds === 0) this.#poll();
-    this.host.slewPpm = Math.max(-MAX_SLEW_PPM, Math.min(MAX_SLEW_PPM, -this.offsetMs * 1e3));
+    this.host.slewPpm = Math.max(-this.maxSlewPpm, Math.min(this.maxSlewPpm, -this.offsetMs * 1e3));
   }
 
   get #estimateMs() {
@@ -70,9 +70,12 @@ export class SimulatedChronyd {
       if (source.reach === 0) source.state = 'unreach';
       if (source.dead) continue;
       const measuredMs = this.#estimateMs - this.host.trueMs - source.wrongByMs + 0.02 * Math.sin(++this.#samples);
-      source.sample = { measuredMs, adjustedMs: measuredMs, takenMs: this.#estimateMs };
+      const sample = { measuredMs, adjustedMs: measuredMs, takenMs: this.#estimateMs };
+      // In interleaved mode, each reply completes the exchange before it.
+      source.sample = source.xleave ? (source.held ?? sample) : sample;
+      source.held = sample;
     }
-    const heard = this.sources.filter((source) => !source.dead);
+    const heard = this.sources.filter((source) => !source.dead && !source.noselect);
     if (heard.length === 0) return;
     const agreeing = (one) => heard.filter((other) => Math.abs(other.wrongByMs - one.wrongByMs) < 2 * SOURCE_ERROR_MS);
     const majority = heard.map(agreeing).find((group) => group.length * 2 > heard.length) ?? [];
@@ -95,7 +98,7 @@ export class SimulatedChronyd {
     this.doubted = 0;
     this.updates++;
     this.offsetMs += lastOffsetMs;
-    for (const { sample } of this.sources.filter((source) => source.sample)) {
+    for (const sample of new Set(this.sources.flatMap(({ sample, held }) => (sample ? [sample, held] : [])))) {
       sample.adjustedMs -= lastOffsetMs;
       sample.takenMs -= lastOffsetMs;
     }

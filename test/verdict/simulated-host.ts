@@ -17,6 +17,8 @@ export class SimulatedHost {
   suspendedMs = 0;
   /** What the kernel is told to add to the clock's rate. */
   slewPpm = 0;
+  /** The same, by a program other than chronyd. */
+  foreignPpm = 0;
   kernel = { synchronised: false, maxErrorMs: 16_000, remainingMs: 0, frequencyPpm: 0, leap: 'normal' };
   boots = 1;
   engine = null;
@@ -67,12 +69,12 @@ export class SimulatedHost {
   }
 
   pass(ms) {
-    const slewedMs = ms * (1 + this.slewPpm / 1e6);
+    const slewedMs = ms * (1 + (this.slewPpm + this.foreignPpm) / 1e6);
     this.trueMs += ms;
     this.rawMs += ms;
     this.monotonicMs += slewedMs;
     this.wallMs += slewedMs;
-    this.chronyd?.slewed(slewedMs - ms);
+    this.chronyd?.slewed((ms * this.slewPpm) / 1e6);
   }
 
   step(ms) {
@@ -128,7 +130,8 @@ export class SimulatedHost {
     const clocks = {
       // Each reading takes a moment, as the sentinel's spin to the next millisecond needs.
       monotonicMs: () => {
-        this.pass(0.005);
+        // A power of two, or rounding would make the wall clock drift from the others.
+        this.pass(1 / 256);
         return this.monotonicMs;
       },
       wallMs: () => Math.floor(this.wallMs),
@@ -149,6 +152,7 @@ export class SimulatedHost {
     });
     this.#wasSet = false;
     if (this.options.probe) this.watcher.useProbe(this.#probe());
+    if (this.options.probe) this.engine.observe(this.watcher.sampleKernel());
     this.#collect();
   }
 

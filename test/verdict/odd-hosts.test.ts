@@ -1,0 +1,142 @@
+// Hosts whose clocks are moved by others, or whose sources are not of the plain kind.
+import { describe, expect, test } from 'vitest';
+import { healthyHost, POLICY } from './simulated-host.ts';
+
+/** A second's slewing may go unseen. */
+const neverWronglySafe =
+  (host) =>
+  ({ safe }) =>
+    expect(safe ? Math.abs(host.errorMs) : 0).toBeLessThan(POLICY.maxErrorMs + 110);
+
+describe.for([-1, 1])('with sign %i', (sign) => {
+  test.for([false, true])('a slew that chronyd did not make counts against the clock (sources dead: %s)', (dead) => {
+    const host = healthyHost({ chrony: { pollSeconds: 1024 } });
+    host.chronyd.silenceSources(dead);
+    host.foreignPpm = sign * 50_000;
+    expect(host.run('10m', neverWronglySafe(host))).toEqual(['ok', 'untrusted']);
+  });
+
+  test("chronyd's own slew does not", () => {
+    const host = healthyHost({ chrony: { pollSeconds: 64 } });
+    host.chronyd.jumpSources(sign * 480);
+    expect(host.run('100s')).toEqual(['ok']);
+    expect(host.health().errorBoundMs).toBeLessThan(10);
+  });
+
+  test("on the kernel's evidence, a slew is not taken for the oscillator's error", () => {
+    const host = healthyHost({ chrony: null });
+    host.slewPpm = sign * 20_000;
+    host.disciplineKernel(100, { frequencyPpm: host.slewPpm });
+    host.run('3s');
+    expect(host.health().codes).toEqual(['fast_slew']);
+  });
+
+  test.for([1, 3])('with xleave on %i sources, a sample from before a step does not clear it', (sources) => {
+    const host = healthyHost({ chrony: { sources, pollSeconds: 64 } });
+    for (const source of host.chronyd.sources) source.xleave = true;
+    host.run('200s');
+    host.step(sign * 5000);
+    expect(host.run('20m', neverWronglySafe(host)).at(-1)).toBe('ok');
+  });
+
+  test('steps that are each under 5 ms add up', () => {
+    const host = healthyHost({ chrony: { pollSeconds: 1024 } });
+    for (let steps = 0; steps < 400; steps++) {
+      host.step(sign * 4);
+      neverWronglySafe(host)(host.health());
+    }
+    expect(host.health()).toMatchObject({ state: 'untrusted', offsetMs: expect.closeTo(sign * 1600, -1) });
+  });
+
+  test('a step of exactly the threshold starts a hold-down', () => {
+    const host = healthyHost();
+    host.step(sign * 99.9);
+    expect(host.health().state).toBe('settling');
+  });
+
+  test('sources marked noselect do not outvote the one that chronyd follows', () => {
+    const host = healthyHost({ chrony: { sources: 1 } });
+    for (const name of ['PHC0', 'PHC1']) {
+      host.chronyd.sources.push({
+        name,
+        wrongByMs: sign * 37_000,
+        noselect: true,
+        state: 'unreach',
+        reach: 0,
+        sample: null,
+      });
+    }
+    expect(host.run('1m')).toEqual(['ok']);
+  });
+
+  test("a restarted chronyd's sources show the known offset again, and it counts once", () => {
+    const host = healthyHost({ chrony: { pollSeconds: 1 } });
+    host.chronyd.maxSlewPpm = 10;
+    for (const ms of [300, 300]) {
+      host.chronyd.jumpSources(sign * ms);
+      host.run('2s');
+    }
+    Object.assign(host.chronyd, { update: null, offsetMs: 0 });
+    for (const { sample } of host.chronyd.sources)
+      Object.assign(sample, { measuredMs: -sign * 600, adjustedMs: -sign * 600 });
+    host.pass(1000);
+    host.pollChrony();
+    expect(host.health()).toMatchObject({
+      state: 'holdover',
+      offsetMs: expect.closeTo(-sign * 600, -1),
+      pendingStepMs: expect.closeTo(sign * 600, -1),
+    });
+  });
+
+  test('a slew that began while the agent was down is one event', () => {
+    const host = healthyHost({ chrony: { makestep: false } });
+    host.stopAgent();
+    host.chronyd.jumpSources(sign * 30_000);
+    host.run('1m');
+    host.startAgent();
+    host.run('10s');
+    expect(host.events()).toMatchObject([{ kind: 'slew', evidence: [{ witness: 'chrony' }, { witness: 'journal' }] }]);
+  });
+});
+
+test("at its first start, the agent sees a rollback in chronyd's reference time", () => {
+  const host = healthyHost({ chrony: { pollSeconds: 64 } });
+  host.stopAgent({ loseState: true });
+  host.step(-9000);
+  host.startAgent();
+  expect(host.run('10m', neverWronglySafe(host))).toEqual(['untrusted', 'settling', 'ok']);
+});
+
+test('a restart of the agent in holdover does not take an ended slew to have gone on', () => {
+  const host = healthyHost();
+  host.chronyd.maxSlewPpm = 200;
+  host.chronyd.jumpSources(20);
+  host.run('5s');
+  host.chronyd.stop();
+  host.run('2h');
+  const { errorBoundMs } = host.health();
+  host.restartAgent();
+  expect(host.run('5s')).toEqual(['holdover']);
+  expect(host.health().errorBoundMs).toBeCloseTo(errorBoundMs, 0);
+});
+
+test("on the kernel's evidence, the first update after a resume counts, and the lack of one does not", () => {
+  const host = healthyHost({ chrony: null });
+  host.suspend('1h');
+  expect(host.run('1m')).toEqual(['settling', 'untrusted']);
+  host.disciplineKernel(32);
+  expect(host.run('2s')).toEqual(['untrusted', 'ok']);
+});
+
+test('a short suspend costs only the hold-down', () => {
+  const host = healthyHost({ chrony: { pollSeconds: 1024 } });
+  host.suspend('150ms');
+  expect(host.run('31s')).toEqual(['settling', 'ok']);
+});
+
+test('after a resume, sources that have just died are waited for two polls, not eight', () => {
+  const host = healthyHost({ chrony: { sources: 4, pollSeconds: 64 } });
+  for (const source of host.chronyd.sources.slice(2)) source.dead = true;
+  host.suspend('5s');
+  expect(host.run('130s')).toEqual(['settling', 'untrusted', 'ok']);
+});
