@@ -1,19 +1,18 @@
-import type { Logger } from 'pino';
-import type { Clocks } from '../client/clocks.ts';
 import { isLocal } from './address.ts';
 import { type Listener, listen } from './http/listener.ts';
 import type { Settings } from './settings.ts';
 import { takeOrder } from './store/orders.ts';
 import { claimFolder } from './store/presence.ts';
 import { VERSION } from './version.ts';
-import { startWatch, type Watch } from './watch.ts';
+import { type Surroundings, startWatch, type Watch } from './watch.ts';
 
 export interface Agent {
   stop(): Promise<void>;
 }
 
 /** Takes the state folder and the addresses, which is what can be refused, and only then starts to watch. */
-export async function startAgent(settings: Settings, clocks: Clocks, log: Logger): Promise<Agent> {
+export async function startAgent(settings: Settings, surroundings: Surroundings): Promise<Agent> {
+  const { log } = surroundings;
   const { stateDir, credentials } = settings;
   let announce: (watch: Watch) => void = () => {};
   const starting = new Promise<Watch>((resolve) => {
@@ -34,7 +33,7 @@ export async function startAgent(settings: Settings, clocks: Clocks, log: Logger
     for (const address of settings.listen) {
       listeners.push(await listen(address, isLocal(address) ? null : credentials, starting));
     }
-    watch = await startWatch(settings, clocks, log);
+    watch = await startWatch(settings, surroundings);
   } catch (error) {
     await Promise.all([closeListeners(), presence.release()]);
     throw error;

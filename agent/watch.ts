@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Logger } from 'pino';
-import type { Clocks } from '../client/clocks.ts';
+import type { Clocks, Now } from '../client/clocks.ts';
 import { endpointOf } from './chrony/endpoint.ts';
 import { ChronyPoller } from './chrony/poller.ts';
 import { openTransport } from './chrony/transport.ts';
@@ -30,6 +30,13 @@ const FIRST_LOOK_MS = 1500;
 const SAVE_WAIT_MS = 1000;
 const USAGE_EVERY_MS = 5000;
 
+export interface Surroundings {
+  readonly clocks: Clocks;
+  readonly log: Logger;
+  /** Called each time that the sentinel's tick has read the clocks and judged them. */
+  onTick(now: Now): void;
+}
+
 export interface Watch extends Answers {
   readonly runId: string;
   /** Resolves to whether the order was saved. */
@@ -38,7 +45,7 @@ export interface Watch extends Answers {
 }
 
 /** Joins the collectors, the verdict and the store. Resolves once there has been a first look at the evidence. */
-export async function startWatch(settings: Settings, clocks: Clocks, log: Logger): Promise<Watch> {
+export async function startWatch(settings: Settings, { clocks, log, onTick }: Surroundings): Promise<Watch> {
   const collectors: CollectorStatus[] = [];
   const statusOf = (collector: CollectorName) => {
     const status = new CollectorStatus(collector, ({ fault }) => {
@@ -99,13 +106,14 @@ export async function startWatch(settings: Settings, clocks: Clocks, log: Logger
     if (update.state.jumps !== jumps) chrony.hurry();
     jumps = update.state.jumps;
     survey.follow(update);
+    if (update.observation?.type === 'tick') onTick(update.now);
   });
 
   journal?.start();
-  const [ticker] = await Promise.all([
-    startTicker(watcher, engine, settings.native ? statusOf('kernel') : null),
-    within(FIRST_LOOK_MS, Promise.all([chrony.start(), survey.look()])),
-  ]);
+  const ticker = await startTicker(watcher, engine, settings.native ? statusOf('kernel') : null);
+  // Before chronyd is asked, to count what was slewed while the agent was down. After, in case it does not answer.
+  ticker.sampleKernel();
+  await within(FIRST_LOOK_MS, Promise.all([chrony.start(), survey.look()]));
   ticker.sampleKernel();
   started = true;
   engine.observe({ type: 'tick' });

@@ -4,6 +4,11 @@
 set -eu
 cd "$(dirname "$0")/.."
 
+# npm passes -g on to the install that prepares a git URL, which then links to a folder that it is about to delete.
+case ${npm_config_global:-}:${npm_config_install_links:-}:$PWD in
+  true::*/git-clone*) echo 'To install a git URL globally, add --install-links.' >&2 && exit 1 ;;
+esac
+
 stamp=node_modules/.clockwarden-lock
 case ${npm_command:-}:${npm_config_global:-} in
   # npm has just filled node_modules, unless it is preparing a git URL for a global install.
@@ -15,5 +20,5 @@ if ! cmp -s package-lock.json "$stamp"; then
 fi
 
 rm -rf dist
-node_modules/.bin/tsc
+node_modules/.bin/tsc --project tsconfig.build.json
 chmod +x dist/agent/cli/main.js

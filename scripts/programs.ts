@@ -1,9 +1,10 @@
-// Finds the real programs that the tests run: on PATH, or else unpacked from Debian's packages into a cache.
-// Nothing is installed, so no time daemon is ever started on the developer's clock.
+// Finds the real programs that tests, benchmarks and packaging run: on PATH, or else unpacked from Debian's packages
+// into a cache. Nothing is installed, so no time daemon is ever started on the developer's clock.
 import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir, machine } from 'node:os';
 import { join } from 'node:path';
+import { errorMessage } from '../agent/errors.ts';
 
 const CACHE = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'clockwarden', 'programs');
 const LIB = `usr/lib/${machine()}-linux-gnu`;
@@ -13,42 +14,59 @@ const PROGRAMS = {
   chronyd: ['chrony', 'usr/sbin'],
   chronyc: ['chrony', 'usr/bin'],
   journalctl: ['systemd', 'bin', 'usr/bin'],
+  'systemd-analyze': ['systemd', 'usr/bin'],
   'systemd-journal-remote': ['systemd-journal-remote', 'lib/systemd', 'usr/lib/systemd'],
   'libfaketime.so.1': ['libfaketime', `${LIB}/faketime`],
+  prometheus: ['prometheus', 'usr/bin'],
   promtool: ['prometheus', 'usr/bin'],
+  'prometheus-alertmanager': ['prometheus-alertmanager', 'usr/bin'],
+  amtool: ['prometheus-alertmanager', 'usr/bin'],
   openssl: ['openssl', 'usr/bin'],
-};
+  'dpkg-deb': ['dpkg', 'usr/bin'],
+  rpm: ['rpm', 'usr/bin'],
+  rpmbuild: ['rpm', 'usr/bin'],
+} as const;
 
-const run = (program, args, cwd = CACHE) => execFileSync(program, args, { cwd, encoding: 'utf8', stdio: 'pipe' });
-const firstIn = (folders, name) => folders.map((folder) => join(folder, name)).find((path) => existsSync(path));
+export type ProgramName = keyof typeof PROGRAMS;
+export const PROGRAM_NAMES = Object.keys(PROGRAMS) as ProgramName[];
 
-let aptOptions: string[] | undefined;
+const run = (program: string, args: readonly string[], cwd = CACHE): string =>
+  execFileSync(program, args, { cwd, encoding: 'utf8', stdio: 'pipe' });
+const firstIn = (folders: readonly string[], name: string) =>
+  folders.map((folder) => join(folder, name)).find(existsSync);
 
 /** With package lists of its own, apt needs no root. */
-function apt(args, cwd?) {
-  if (!aptOptions) {
-    mkdirSync(join(CACHE, 'lists/partial'), { recursive: true });
-    const settings = [`Dir::State::Lists=${CACHE}/lists`, `Dir::Cache=${CACHE}/apt`, 'Debug::NoLocking=1'];
-    aptOptions = [...settings, 'APT::Sandbox::User=root', 'Acquire::Retries=3'].flatMap((setting) => ['-o', setting]);
-    mkdirSync(join(CACHE, 'apt/archives/partial'), { recursive: true });
+const APT_OPTIONS = [
+  `Dir::State::Lists=${CACHE}/lists`,
+  `Dir::Cache=${CACHE}/apt`,
+  'Debug::NoLocking=1',
+  'APT::Sandbox::User=root',
+  'Acquire::Retries=3',
+].flatMap((setting) => ['-o', setting]);
+let listsAreFresh = false;
+
+function apt(args: readonly string[], cwd?: string): string {
+  if (!listsAreFresh) {
+    listsAreFresh = true;
+    for (const folder of ['lists/partial', 'apt/archives/partial']) mkdirSync(join(CACHE, folder), { recursive: true });
     try {
-      run('apt-get', [...aptOptions, 'update']);
+      run('apt-get', [...APT_OPTIONS, 'update']);
     } catch {
       // One repository that is out of reach fails the update, while the others' lists are still good.
     }
   }
-  return run('apt-get', [...aptOptions, ...args], cwd);
+  return run('apt-get', [...APT_OPTIONS, ...args], cwd);
 }
 
-function unpack(pkg) {
+function unpack(pkg: string): string {
   const root = join(CACHE, pkg);
   if (existsSync(root)) return root;
-  console.log(`Unpacking Debian's ${pkg} into ${root}`);
+  console.error(`Unpacking Debian's ${pkg} into ${root}`);
   const work = mkdtempSync(`${root}-`);
   try {
     const plan = apt(['install', '--simulate', '--no-install-recommends', pkg]);
-    const libraries = [...plan.matchAll(/^Inst (lib(?!js|c6|c-)\S+)/gm)].map((match) => match[1]);
-    apt(['download', ...new Set([pkg, ...libraries])], work);
+    const needed = plan.match(/(?<=^Inst )(lib(?!js|c6|c-)\S+|\S+-common\b)/gm) ?? [];
+    apt(['download', ...new Set([pkg, ...needed])], work);
     for (const deb of readdirSync(work)) run('dpkg-deb', ['-x', deb, 'root'], work);
     renameSync(join(work, 'root'), root);
   } finally {
@@ -57,39 +75,31 @@ function unpack(pkg) {
   return root;
 }
 
-function locate(name, [pkg, ...folders]) {
-  const installed = firstIn([...process.env.PATH.split(':'), ...folders.map((folder) => `/${folder}`)], name);
-  if (installed) return installed;
+function unpacked(name: ProgramName): string {
+  const [pkg, ...folders] = PROGRAMS[name];
+  mkdirSync(join(CACHE, 'bin'), { recursive: true });
   const root = unpack(pkg);
-  const unpacked = firstIn(
+  const path = firstIn(
     folders.map((folder) => join(root, folder)),
     name,
   );
-  if (!unpacked) throw new Error(`the package has no ${name}`);
-  if (name.includes('.so')) return unpacked;
+  if (!path) throw new Error('the package does not have it');
+  if (name.includes('.so')) return path;
+
   const libraries = [LIB, `${LIB}/systemd`, LIB.replace('usr/', '')].map((folder) => join(root, folder)).join(':');
+  const settings = `LD_LIBRARY_PATH='${libraries}'${pkg === 'rpm' ? ` RPM_CONFIGDIR='${root}/usr/lib/rpm'` : ''}`;
   const wrapper = join(CACHE, 'bin', name);
-  const script = `#!/bin/sh\nLD_LIBRARY_PATH='${libraries}' exec '${unpacked}' "$@"\n`;
-  writeFileSync(`${wrapper}.${process.pid}`, script, { mode: 0o755 });
+  writeFileSync(`${wrapper}.${process.pid}`, `#!/bin/sh\n${settings} exec '${path}' "$@"\n`, { mode: 0o755 });
   renameSync(`${wrapper}.${process.pid}`, wrapper);
   return wrapper;
 }
 
-export function findPrograms() {
-  mkdirSync(join(CACHE, 'bin'), { recursive: true });
-  const found = {};
-  for (const [name, source] of Object.entries(PROGRAMS)) {
-    try {
-      found[name] = locate(name, source);
-    } catch (error) {
-      const message = `${name} is not on PATH, and Debian's ${source[0]} could not be unpacked: ${error.message}`;
-      if (process.env.CI) throw new Error(message);
-      console.warn(`${message}\nThe tests that need it will not run.`);
-    }
+export function findProgram(name: ProgramName): string {
+  const [pkg, ...folders] = PROGRAMS[name];
+  const searched = [...(process.env.PATH ?? '').split(':'), ...folders.map((folder) => `/${folder}`)];
+  try {
+    return firstIn(searched, name) ?? unpacked(name);
+  } catch (error) {
+    throw new Error(`${name} is not on PATH, and Debian's ${pkg} could not be unpacked: ${errorMessage(error)}`);
   }
-  return found;
-}
-
-export default function setup(project) {
-  project.provide('programs', findPrograms());
 }

@@ -4,6 +4,7 @@ import { systemClocks } from '../../client/clocks.ts';
 import { type Address, parseAddress } from '../address.ts';
 import { startAgent } from '../agent.ts';
 import { errorCode, UsageError } from '../errors.ts';
+import { connectSystemd } from '../host/systemd.ts';
 import { readTls, readToken } from '../http/credentials.ts';
 import { createLogger } from '../log.ts';
 import { within } from '../process/within.ts';
@@ -39,7 +40,9 @@ export async function runAgent(flags: AgentFlags): Promise<void> {
     for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) process.on(signal, resolve);
   });
   const log = createLogger(process.stdout);
-  const agent = await startAgent(settings, systemClocks, log);
+  const systemd = await connectSystemd(settings.native, (message) => log.warn(message));
+  const agent = await startAgent(settings, { clocks: systemClocks, log, onTick: systemd.feedWatchdog });
+  systemd.ready();
   const signal = await signalled;
   await agent.stop();
   log.info(`stopped by ${signal}`);

@@ -18,10 +18,12 @@ const ARCHITECTURES = ['x64', 'arm64', 'riscv64', 'loong64'];
 const CLOCK_REALTIME = 0;
 const CLOCK_MONOTONIC = 1;
 const CLOCK_MONOTONIC_RAW = 4;
-const TFD_NONBLOCK = 0o4000;
-const TFD_CLOEXEC = 0o2000000;
+const O_NONBLOCK = 0o4000;
+const O_CLOEXEC = 0o2000000;
 const TFD_TIMER_ABSTIME = 1;
 const TFD_TIMER_CANCEL_ON_SET = 2;
+const AF_UNIX = 1;
+const SOCK_DGRAM = 2;
 const ECANCELED = 125;
 const TIMEX_BYTES = 208;
 const STA_INS = 0x10;
@@ -33,18 +35,14 @@ const NEVER_SECONDS = 9_000_000_000n;
 const NARROW_BRACKET_MS = 0.01;
 
 export async function loadKernelProbe(onSet: () => void): Promise<KernelProbe> {
-  if (process.platform !== 'linux' || !ARCHITECTURES.includes(process.arch)) {
-    throw new Fault('unavailable', `the kernel probe does not support ${process.platform} on ${process.arch}`);
-  }
-  const { default: koffi } = await import('koffi');
-  const libc = loadLibc(koffi);
+  const { koffi, libc } = await loadLibc();
   const timerfdCreate = libc.func('int timerfd_create(int, int)');
   const timerfdSettime = libc.func('int timerfd_settime(int, int, const void *, void *)');
   const read = libc.func('long read(int, void *, size_t)');
   const clockGettime = libc.func('int clock_gettime(int, void *)');
   const adjtimex = libc.func('int adjtimex(void *)');
 
-  const fd: number = timerfdCreate(CLOCK_REALTIME, TFD_NONBLOCK | TFD_CLOEXEC);
+  const fd: number = timerfdCreate(CLOCK_REALTIME, O_NONBLOCK | O_CLOEXEC);
   const expiry = new BigInt64Array([0n, 0n, NEVER_SECONDS, 0n]);
   if (fd < 0 || timerfdSettime(fd, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET, expiry, null) !== 0) {
     throw new Fault('unavailable', `the kernel refused a timerfd (errno ${koffi.errno()})`);
@@ -82,16 +80,30 @@ export async function loadKernelProbe(onSet: () => void): Promise<KernelProbe> {
   };
 }
 
-function loadLibc(koffi: typeof import('koffi').default) {
+/** Sends datagrams to a Unix socket, without waiting. A path that begins with "@" is an abstract one. */
+export async function loadDatagramSender(path: string): Promise<(text: string) => boolean> {
+  const { libc } = await loadLibc();
+  const sendto = libc.func('long sendto(int, const void *, size_t, int, const void *, unsigned int)');
+  const fd: number = libc.func('int socket(int, int, int)')(AF_UNIX, SOCK_DGRAM | O_NONBLOCK | O_CLOEXEC, 0);
+  const address = Buffer.from(`\0\0${path.replace(/^@/, '\0')}`);
+  address.writeUInt16LE(AF_UNIX);
+  return (text) => sendto(fd, Buffer.from(text), Buffer.byteLength(text), 0, address, address.length) >= 0;
+}
+
+async function loadLibc() {
+  if (process.platform !== 'linux' || !ARCHITECTURES.includes(process.arch)) {
+    throw new Fault('unavailable', `the kernel probe does not support ${process.platform} on ${process.arch}`);
+  }
+  const { default: koffi } = await import('koffi');
   try {
-    return koffi.load('libc.so.6');
+    return { koffi, libc: koffi.load('libc.so.6') };
   } catch {
     // musl has no file of that name, and its symbols are in the process already.
-    return koffi.load(null);
+    return { koffi, libc: koffi.load(null) };
   }
 }
 
-export function decodeTimex(timex: Buffer): KernelDiscipline {
+function decodeTimex(timex: Buffer): KernelDiscipline {
   const long = (offset: number) => Number(timex.readBigInt64LE(offset));
   const status = timex.readInt32LE(40);
   return {

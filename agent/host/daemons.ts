@@ -1,13 +1,14 @@
 import { readdir, readFile } from 'node:fs/promises';
+import { SENDERS } from '../journal/senders.ts';
 
-/** By process name, which the kernel cuts at 15 characters. */
-const TIME_DAEMONS = new Map([
-  ['chronyd', 'chronyd'],
-  ['systemd-timesyn', 'systemd-timesyncd'],
-  ['ntpd', 'ntpd'],
-  ['ntp-daemon', 'ntpd-rs'],
-  ['phc2sys', 'phc2sys'],
-]);
+/** The kernel cuts a process name at 15 characters. */
+const TIME_DAEMONS = [
+  { name: 'chronyd', command: 'chronyd', units: SENDERS.chronyd.units },
+  { name: 'systemd-timesyncd', command: 'systemd-timesyn', units: SENDERS.timesyncd.units },
+  { name: 'ntpd', command: 'ntpd', units: SENDERS.ntpd.units },
+  { name: 'ntpd-rs', command: 'ntp-daemon', units: SENDERS['ntpd-rs'].units },
+  { name: 'phc2sys', command: 'phc2sys', units: SENDERS.phc2sys.units },
+];
 
 export interface Daemon {
   readonly name: string;
@@ -15,14 +16,22 @@ export interface Daemon {
 }
 
 /** Any user can name a process so. This chooses the wording of a reason, and never the verdict. */
-export async function findTimeDaemons(procRoot = '/proc'): Promise<Daemon[]> {
-  const read = (pid: string, file: string) => readFile(`${procRoot}/${pid}/${file}`, 'utf8').catch(() => '');
+export async function findTimeDaemons(root = ''): Promise<Daemon[]> {
+  const list = (folder: string) => readdir(`${root}${folder}`).catch(() => []);
+  const read = (pid: string, file: string) => readFile(`${root}/proc/${pid}/${file}`, 'utf8').catch(() => '');
   const daemons: Daemon[] = [];
-  for (const pid of await readdir(procRoot).catch(() => [])) {
-    const name = /^\d+$/.test(pid) && TIME_DAEMONS.get((await read(pid, 'comm')).trim());
+  for (const pid of (await list('/proc')).filter((name) => /^\d+$/.test(name))) {
+    const processName = (await read(pid, 'comm')).trim();
+    const name = TIME_DAEMONS.find(({ command }) => command === processName)?.name;
     const commandLine = name && (await read(pid, 'cmdline'));
     // A zombie has none.
     if (name && commandLine) daemons.push({ name, args: commandLine.split('\0').slice(1).filter(Boolean) });
+  }
+  // The unit hides other users' processes, but systemd keeps a link for each unit that runs.
+  const running = (await list('/run/systemd/units')).flatMap((link) => /^invocation:(.+)/.exec(link)?.[1] ?? []);
+  for (const { name, units } of TIME_DAEMONS) {
+    const isHidden = !daemons.some((daemon) => daemon.name === name) && running.some((unit) => units.test(unit));
+    if (isHidden) daemons.push({ name, args: [] });
   }
   return daemons;
 }

@@ -89,9 +89,15 @@ test("the running chronyd's arguments name the config, disarm makestep, or repla
     rig.file('proc/7/comm', 'chronyd\n');
     rig.file('proc/7/cmdline', ['/usr/sbin/chronyd', ...args, ''].join('\0'));
     rig.file('proc/8/comm', 'bash\n');
-    return codesOf(await loadConfig(null, await findTimeDaemons(`${rig.folder}/proc`)));
+    return codesOf(await loadConfig(null, await findTimeDaemons(rig.folder)));
   };
   expect(await risksWith('-F', '1', '-f', file)).toEqual(['steps_after_restart']);
   expect(await risksWith('-R', `-f${file}`)).toEqual([]);
   expect(await risksWith('-d', 'pool pool.ntp.org', 'makestep 1 -1')).toEqual(['steps_any_time', 'no_rtcsync']);
+});
+
+test('a daemon whose process is hidden is known by its unit', async ({ rig }) => {
+  for (const unit of ['systemd-timesyncd.service', 'cron.service'])
+    rig.file(`run/systemd/units/invocation:${unit}`, '');
+  expect(await findTimeDaemons(rig.folder)).toEqual([{ name: 'systemd-timesyncd', args: [] }]);
 });

@@ -1,0 +1,84 @@
+import { execFileSync } from 'node:child_process';
+import { chmodSync, cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+export const PROJECT = fileURLToPath(new URL('../..', import.meta.url));
+const APP = '/usr/lib/clockwarden';
+const SHARE = '/usr/share/clockwarden';
+const DOC = '/usr/share/doc/clockwarden';
+
+export interface Entry {
+  /** A tree is wholly ours. A config is never overwritten. */
+  readonly kind: 'tree' | 'file' | 'config';
+  readonly path: string;
+  /** For a file, its source. For a tree, what to copy into it, under the same relative names. */
+  readonly from: readonly string[];
+}
+
+/** The one list from which every format is built. */
+export const ENTRIES: readonly Entry[] = [
+  { kind: 'tree', path: APP, from: ['dist', 'package.json', 'package-lock.json'] },
+  { kind: 'tree', path: SHARE, from: ['rules', 'dashboards', 'systemd/drop-ins'] },
+  { kind: 'tree', path: DOC, from: ['README.md', 'LICENSE', 'docs'] },
+  { kind: 'file', path: '/usr/bin/clockwarden', from: ['systemd/package/launcher.sh'] },
+  { kind: 'file', path: '/usr/lib/systemd/system/clockwarden.service', from: ['systemd/clockwarden.service'] },
+  {
+    kind: 'file',
+    path: '/usr/lib/systemd/system/clockwarden-wait.service',
+    from: ['systemd/clockwarden-wait.service'],
+  },
+  { kind: 'file', path: '/usr/lib/sysusers.d/clockwarden.conf', from: ['systemd/package/sysusers.conf'] },
+  { kind: 'config', path: '/etc/clockwarden/agent.env', from: ['systemd/package/agent.env'] },
+];
+
+const EXECUTABLES = ['/usr/bin/clockwarden', `${APP}/node`];
+
+/** Lays out the files as they will be installed, under `root`. Returns the oldest glibc that they run on. */
+export function stage(root: string): string {
+  for (const { kind, path, from } of ENTRIES) {
+    for (const source of from) {
+      const filter = (file: string) => !file.endsWith('/source');
+      cpSync(join(PROJECT, source), join(root, path, kind === 'tree' ? source : ''), { recursive: true, filter });
+    }
+  }
+  const app = join(root, APP);
+  const flags = ['--omit=dev', '--include=optional', '--ignore-scripts', '--no-bin-links', '--no-audit', '--no-fund'];
+  execFileSync('npm', ['ci', '--prefix', app, '--prefer-offline', ...flags], {
+    stdio: ['ignore', 'ignore', 'inherit'],
+  });
+  // npm keeps the compiler, since valibot names it as an optional peer.
+  for (const unused of ['package-lock.json', 'node_modules/typescript', 'node_modules/@typescript']) {
+    rmSync(join(app, unused), { recursive: true, force: true });
+  }
+  addNode(app);
+
+  const paths = readdirSync(root, { recursive: true, encoding: 'utf8' });
+  // The builder's umask must not decide who can run the agent.
+  for (const path of ['', ...paths]) {
+    const opens = EXECUTABLES.includes(`/${path}`) || statSync(join(root, path)).isDirectory();
+    chmodSync(join(root, path), opens ? 0o755 : 0o644);
+  }
+  return glibcFloor(
+    paths.filter((path) => path.endsWith('.node') || `/${path}` === `${APP}/node`).map((path) => join(root, path)),
+  );
+}
+
+/** The Node that runs this build, which must be one that stands alone, as those from nodejs.org do. */
+function addNode(app: string): void {
+  const shared = Object.entries(process.config.variables).filter(([name, on]) => name.startsWith('node_shared') && on);
+  const prefix = dirname(dirname(process.execPath));
+  const licence = ['LICENSE', 'share/doc/nodejs/LICENSE'].map((name) => join(prefix, name)).find(existsSync);
+  if (process.platform !== 'linux' || shared.length > 0 || !licence) {
+    throw new Error(`${process.execPath} cannot be carried in a package; build with a Linux Node from nodejs.org`);
+  }
+  mkdirSync(app, { recursive: true });
+  cpSync(process.execPath, join(app, 'node'), { dereference: true });
+  cpSync(licence, join(app, 'LICENSE.node'));
+}
+
+function glibcFloor(binaries: readonly string[]): string {
+  const minors = binaries.flatMap((file) => readFileSync(file, 'latin1').match(/(?<=\0GLIBC_2\.)\d+/g) ?? []);
+  if (minors.length === 0) throw new Error('this Node is not built on glibc; build with one from nodejs.org');
+  return `2.${Math.max(...minors.map(Number))}`;
+}

@@ -1,0 +1,30 @@
+#!/bin/sh
+# What the .deb, the .rpm and the tarball's script all do around their files.
+
+# There is none in a chroot, or while an image is being built.
+systemd_runs() { [ -d /run/systemd/system ]; }
+
+# $1 is "first" or "upgrade". An upgrade leaves a stopped or disabled agent as it is.
+after_install() {
+  systemd-sysusers /usr/lib/sysusers.d/clockwarden.conf
+  if [ "$1" = first ]; then systemctl enable --quiet clockwarden.service || true; fi
+  systemd_runs || return 0
+  systemctl daemon-reload
+  if [ "$1" = first ]; then verb=restart; else verb=try-restart; fi
+  systemctl "$verb" clockwarden.service || echo 'clockwarden did not start; see: journalctl -u clockwarden' >&2
+}
+
+before_remove() {
+  if systemd_runs; then systemctl stop clockwarden-wait.service clockwarden.service || true; fi
+  systemctl disable --quiet clockwarden.service || true
+}
+
+after_remove() {
+  rm -rf /run/clockwarden
+  if systemd_runs; then systemctl daemon-reload; fi
+}
+
+purge() {
+  rm -rf /var/lib/clockwarden
+  if getent passwd clockwarden >/dev/null; then userdel clockwarden || true; fi
+}
