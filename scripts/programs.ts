@@ -1,13 +1,23 @@
 // Finds the real programs that tests, benchmarks and packaging run: on PATH, or else unpacked from Debian's packages
 // into a cache. Nothing is installed, so no time daemon is ever started on the developer's clock.
 import { execFileSync } from 'node:child_process';
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { homedir, machine } from 'node:os';
 import { join } from 'node:path';
 import { errorMessage } from '../agent/errors.ts';
 
 const CACHE = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'clockwarden', 'programs');
 const LIB = `usr/lib/${machine()}-linux-gnu`;
+const ALERTMANAGER = 'prometheus-alertmanager';
 
 /** By name: its package, and where that puts it. */
 const PROGRAMS = {
@@ -19,8 +29,8 @@ const PROGRAMS = {
   'libfaketime.so.1': ['libfaketime', `${LIB}/faketime`],
   prometheus: ['prometheus', 'usr/bin'],
   promtool: ['prometheus', 'usr/bin'],
-  'prometheus-alertmanager': ['prometheus-alertmanager', 'usr/bin'],
-  amtool: ['prometheus-alertmanager', 'usr/bin'],
+  [ALERTMANAGER]: [ALERTMANAGER, 'usr/bin'],
+  amtool: [ALERTMANAGER, 'usr/bin'],
   openssl: ['openssl', 'usr/bin'],
   'dpkg-deb': ['dpkg', 'usr/bin'],
   rpm: ['rpm', 'usr/bin'],
@@ -58,6 +68,16 @@ function apt(args: readonly string[], cwd?: string): string {
   return run('apt-get', [...APT_OPTIONS, ...args], cwd);
 }
 
+/** Debian's build reads its templates from a fixed folder. A relative path of the same length frees it from that. */
+function relocateTemplates(binary: string): void {
+  const text = readFileSync(binary, 'latin1');
+  writeFileSync(
+    binary,
+    text.replaceAll('/usr/share/prometheus/alertmanager', 'usr//share/prometheus/alertmanager'),
+    'latin1',
+  );
+}
+
 function unpack(pkg: string): string {
   const root = join(CACHE, pkg);
   if (existsSync(root)) return root;
@@ -68,6 +88,7 @@ function unpack(pkg: string): string {
     const needed = plan.match(/(?<=^Inst )(lib(?!js|c6|c-)\S+|\S+-common\b)/gm) ?? [];
     apt(['download', ...new Set([pkg, ...needed])], work);
     for (const deb of readdirSync(work)) run('dpkg-deb', ['-x', deb, 'root'], work);
+    if (pkg === ALERTMANAGER) relocateTemplates(join(work, 'root/usr/bin', pkg));
     renameSync(join(work, 'root'), root);
   } finally {
     rmSync(work, { recursive: true, force: true });
@@ -88,8 +109,9 @@ function unpacked(name: ProgramName): string {
 
   const libraries = [LIB, `${LIB}/systemd`, LIB.replace('usr/', '')].map((folder) => join(root, folder)).join(':');
   const settings = `LD_LIBRARY_PATH='${libraries}'${pkg === 'rpm' ? ` RPM_CONFIGDIR='${root}/usr/lib/rpm'` : ''}`;
+  const move = pkg === ALERTMANAGER ? `cd '${root}' && ` : '';
   const wrapper = join(CACHE, 'bin', name);
-  writeFileSync(`${wrapper}.${process.pid}`, `#!/bin/sh\n${settings} exec '${path}' "$@"\n`, { mode: 0o755 });
+  writeFileSync(`${wrapper}.${process.pid}`, `#!/bin/sh\n${move}${settings} exec '${path}' "$@"\n`, { mode: 0o755 });
   renameSync(`${wrapper}.${process.pid}`, wrapper);
   return wrapper;
 }

@@ -1,16 +1,20 @@
 // The reference pages against the catalogues, both ways.
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect } from 'vitest';
+import { loadConfig } from '../agent/chrony/find-config.ts';
 import { createProgram } from '../agent/cli/program.ts';
-import { RISK_CODES } from '../agent/diagnose/config-risks.ts';
+import { findConfigRisks, RISK_CODES } from '../agent/diagnose/config-risks.ts';
 import { ROUTES } from '../agent/http/routes.ts';
 import { AGENT_FAMILIES } from '../agent/metrics/agent.ts';
 import { CHRONY_FAMILIES } from '../agent/metrics/chrony.ts';
 import { CHRONY_EXPORTER_FAMILIES } from '../agent/metrics/chrony-exporter.ts';
 import { VERDICT_FAMILIES } from '../agent/metrics/verdict.ts';
 import { EVENT_KINDS, REASON_CODES, STATES } from '../client/health.ts';
-import { ROOT } from './rig/rig.ts';
+import { ALERTS } from './fleet/recording.ts';
+import { runProcess } from './rig/process.ts';
+import { ROOT } from './rig/root.ts';
+import { test } from './rig/test.ts';
 import { healthyHost } from './verdict/simulated-host.ts';
 
 const read = (page) => readFileSync(join(ROOT, page), 'utf8');
@@ -41,6 +45,23 @@ test('the defaults of the flags are those in the reference', () => {
   for (const { long, defaultValue } of commands[0].options.filter((option) => option.defaultValue)) {
     expect(section('reference', 'Flags of the agent')).toContain(`| \`${long}\` | \`${defaultValue}\` |`);
   }
+});
+
+test('each alert links to a runbook that gives its severity, and there are no others', () => {
+  const headings = read('docs/runbooks.md').match(/(?<=^## ).*/gm);
+  expect(new Set(headings)).toEqual(new Set(Object.keys(ALERTS)));
+  for (const [name, { labels, annotations }] of Object.entries(ALERTS)) {
+    expect(annotations.runbook_url.endsWith(`/docs/runbooks.md#${name.toLowerCase()}`)).toBe(true);
+    expect(section('runbooks', name).toLowerCase()).toContain(`\n**${labels.severity}.`);
+  }
+});
+
+test('the real chronyd accepts the safe chrony.conf, and it has only the risk that its page explains', async ({
+  rig,
+}) => {
+  const file = rig.file('chrony.conf', read('docs/chrony.md').split('```')[1]);
+  expect(await runProcess(rig.program('chronyd'), ['-x', '-p', '-f', file])).toMatchObject({ status: 0 });
+  expect(findConfigRisks(await loadConfig(file, [])).map(({ code }) => code)).toEqual(['steps_after_restart']);
 });
 
 test('every link leads to a page and a heading', () => {

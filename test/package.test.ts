@@ -5,7 +5,8 @@ import { join } from 'node:path';
 import { expect } from 'vitest';
 import { startAgent } from './rig/agent.ts';
 import { runProcess } from './rig/process.ts';
-import { ROOT, test } from './rig/rig.ts';
+import { ROOT } from './rig/root.ts';
+import { test } from './rig/test.ts';
 import { until } from './rig/until.ts';
 
 /** Less what the outer `npm test` has added for its own script. */

@@ -104,6 +104,7 @@ const RISKS = {
 
 export type RiskCode = keyof typeof RISKS;
 export const RISK_CODES = Object.keys(RISKS) as RiskCode[];
+export const WARNING_CODES = RISK_CODES.filter((code) => RISKS[code].severity === 'warning');
 
 export interface Finding {
   readonly code: RiskCode;

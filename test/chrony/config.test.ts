@@ -4,7 +4,7 @@ import { loadConfig } from '../../agent/chrony/find-config.ts';
 import { findConfigRisks } from '../../agent/diagnose/config-risks.ts';
 import { findTimeDaemons } from '../../agent/host/daemons.ts';
 import { runProcess } from '../rig/process.ts';
-import { test } from '../rig/rig.ts';
+import { test } from '../rig/test.ts';
 
 const SAFE = 'pool 2.debian.pool.ntp.org iburst\nrtcsync\n';
 const codesOf = (config) => findConfigRisks(config).map(({ code }) => code);

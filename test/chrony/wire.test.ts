@@ -5,7 +5,7 @@ import { expect } from 'vitest';
 import { udpTransport } from '../../agent/chrony/udp.ts';
 import { COMMANDS, checkReply, decodeServerStats, decodeSource, decodeTracking } from '../../agent/chrony/wire.ts';
 import { check, damaged, expectFaultOrFinite } from '../rig/fuzz.ts';
-import { test } from '../rig/rig.ts';
+import { test } from '../rig/test.ts';
 
 // Replies of chronyd 4.3.
 const TRACKING = Buffer.from(

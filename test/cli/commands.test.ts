@@ -2,7 +2,8 @@ import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect } from 'vitest';
 import { startAgent } from '../rig/agent.ts';
-import { CLI, ROOT, test } from '../rig/rig.ts';
+import { CLI, ROOT } from '../rig/root.ts';
+import { test } from '../rig/test.ts';
 import { until } from '../rig/until.ts';
 
 const oneLine = (pattern) => ({

@@ -1,6 +1,6 @@
 import { describe, expect } from 'vitest';
 import { childrenOf } from '../rig/process.ts';
-import { test } from '../rig/rig.ts';
+import { test } from '../rig/test.ts';
 import { until } from '../rig/until.ts';
 
 /** Waits for a condition on the verdict, and fails at the first refusal on the way. */

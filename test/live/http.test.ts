@@ -8,7 +8,7 @@ import { listen } from '../../agent/http/listener.ts';
 import { get } from '../rig/agent.ts';
 import { createJournal } from '../rig/journal.ts';
 import { childrenOf, isRunning } from '../rig/process.ts';
-import { test } from '../rig/rig.ts';
+import { test } from '../rig/test.ts';
 import { until } from '../rig/until.ts';
 import { healthyHost } from '../verdict/simulated-host.ts';
 

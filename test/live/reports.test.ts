@@ -2,7 +2,7 @@ import { describe, expect } from 'vitest';
 import { openTransport } from '../../agent/chrony/transport.ts';
 import { createJournal } from '../rig/journal.ts';
 import { runProcess } from '../rig/process.ts';
-import { test } from '../rig/rig.ts';
+import { test } from '../rig/test.ts';
 import { until } from '../rig/until.ts';
 
 /** chrony_exporter 0.13's series, as far as every chrony 4 gives them. */

@@ -2,7 +2,7 @@
 import { describe, expect } from 'vitest';
 import { createJournal } from '../rig/journal.ts';
 import { childrenOf, isRunning } from '../rig/process.ts';
-import { test } from '../rig/rig.ts';
+import { test } from '../rig/test.ts';
 import { until } from '../rig/until.ts';
 
 const stepped = (seconds) => `System clock was stepped by ${seconds.toFixed(6)} seconds`;

@@ -1,18 +1,14 @@
 import { chmodSync, mkdirSync, mkdtempSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { fileURLToPath } from 'node:url';
-import { test as base, inject } from 'vitest';
 import { startAgent } from './agent.ts';
 import { freeUdpPort, startChronyd } from './chronyd.ts';
 import { startNtpServer } from './ntp-server.ts';
 import { runProcess, startProcess } from './process.ts';
-
-export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
-export const CLI = join(ROOT, 'dist/agent/cli/main.js');
+import { CLI } from './root.ts';
 
 /** A test's own folder, servers and processes, all gone when it ends. */
-export function createRig(programs, onMissing) {
+export function createRig(program) {
   const folder = mkdtempSync(join(tmpdir(), 'cw-'));
   chmodSync(folder, 0o755);
   const cleanups = [() => rmSync(folder, { recursive: true, force: true })];
@@ -42,7 +38,7 @@ export function createRig(programs, onMissing) {
       writeFileSync(path, content, options);
       return path;
     },
-    program: (name) => programs[name] ?? onMissing(`${name} is missing`),
+    program,
     start: (program, args, options?) => own(startProcess(program, args, options)),
 
     /** A PATH with just these programs on it. */
@@ -110,11 +106,3 @@ export function createRig(programs, onMissing) {
   };
   return rig;
 }
-
-export const test = base.extend({
-  async rig({ skip }, use) {
-    const rig = createRig(inject('programs'), skip);
-    await use(rig);
-    await rig.close();
-  },
-});

@@ -8,7 +8,8 @@ import { parseJson, StateFileSchema } from '../../agent/store/schema.ts';
 import { Store } from '../../agent/store/store.ts';
 import { start } from '../../agent/verdict/start.ts';
 import { check, damaged, expectFaultOrFinite } from '../rig/fuzz.ts';
-import { ROOT, test } from '../rig/rig.ts';
+import { ROOT } from '../rig/root.ts';
+import { test } from '../rig/test.ts';
 import { healthyHost, POLICY } from '../verdict/simulated-host.ts';
 
 const host = healthyHost();

@@ -19,9 +19,12 @@ npm ci --prefix "$payload" --omit=dev --ignore-scripts --no-audit --no-fund --pr
 
 status=0
 for file in test/vm/${1:-*}.guest.ts; do
+  if [[ $file == */service.guest.ts ]]; then
+    for release in 1 2; do node_modules/.bin/tsx systemd/package/build.ts --out "$payload/release$release" --release $release; done
+  fi
   node_modules/.bin/esbuild "$file" --bundle --platform=node --format=esm --packages=external --log-level=warning \
     --outfile="$payload/guest.js"
-  VM_LAB_TIMEOUT=${VM_LAB_TIMEOUT:-1200} test/vm/lab.sh run "$payload" \
+  VM_LAB_TIMEOUT=${VM_LAB_TIMEOUT:-1800} test/vm/lab.sh run "$payload" \
     node --test-reporter=spec --test-name-pattern="${2:-.}" guest.js || status=$?
 done
 exit "$status"

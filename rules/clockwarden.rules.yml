@@ -1,0 +1,242 @@
+# Recording and alerting rules, for Prometheus's rule_files.
+# Written from rules/source/ by: npm run rules
+groups:
+  - name: clockwarden-steps
+    interval: 15s
+    rules:
+      - record: instance_direction:clockwarden_largest_recent_step_seconds:max2m
+        expr: max_over_time(clockwarden_largest_recent_step_seconds{job="clockwarden"}[2m])
+      - alert: ClockRollback
+        expr: instance_direction:clockwarden_largest_recent_step_seconds:max2m{job="clockwarden", direction="backward"} >= 0.9995
+        labels:
+          severity: critical
+          service: clockwarden
+        annotations:
+          summary: The clock of {{ $labels.instance }} was stepped back {{ $value | humanizeDuration }}
+          runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clockrollback
+      - alert: ClockSmallRollback
+        expr: instance_direction:clockwarden_largest_recent_step_seconds:max2m{job="clockwarden", direction="backward"} >= 0.0995 < 0.9995
+        labels:
+          severity: warning
+          service: clockwarden
+        annotations:
+          summary: The clock of {{ $labels.instance }} was stepped back {{ $value | humanizeDuration }}
+          runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clocksmallrollback
+      - alert: ClockForwardStep
+        expr: instance_direction:clockwarden_largest_recent_step_seconds:max2m{job="clockwarden", direction="forward"} >= 0.0995
+        labels:
+          severity: warning
+          service: clockwarden
+        annotations:
+          summary: The clock of {{ $labels.instance }} was stepped forward {{ $value | humanizeDuration }}
+          runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clockforwardstep
+      - alert: ClockRepeatedSteps
+        expr: |-
+          round(sum without (direction) (increase(clockwarden_steps_total{job="clockwarden"}[30m]))) >= 3
+          and ignoring (direction) instance_direction:clockwarden_largest_recent_step_seconds:max2m{job="clockwarden"} > 0
+        labels:
+          severity: warning
+          service: clockwarden
+        annotations:
+          summary: The clock of {{ $labels.instance }} was stepped {{ $value | printf "%.0f" }} times in 30 minutes
+          runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clockrepeatedsteps
+      - alert: ClockCorrectionPending
+        expr: |-
+          clockwarden_pending_step_seconds{job="clockwarden"}
+          and ignoring (reason) clockwarden_reason{job="clockwarden", reason="correction_pending"} == 1
+        for: 30s
+        labels:
+          severity: critical
+          service: clockwarden
+        annotations:
+          summary: The time sources of {{ $labels.instance }} call for a correction of {{ $value | humanizeDuration }}, which may come as a step
+          runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clockcorrectionpending
+  - name: clockwarden-hosts
+    interval: 30s
+    rules:
+      - alert: ClockUnsafeTooLong
+        expr: |-
+          1 - avg_over_time(clockwarden_safe{job="clockwarden"}[1h]) and clockwarden_safe{job="clockwarden"} == 0
+          unless ignoring (state) clockwarden_state{job="clockwarden", state="override"} == 1
+        for: 5m
+        labels:
+          severity: critical
+          service: clockwarden
+        annotations:
+          summary: "{{ $labels.instance }} has refused work for over 5 minutes, and for {{ $value | humanizePercentage }} of the last hour"
+          runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clockunsafetoolong
+      - alert: ClockErrorBoundHigh
+        expr: clockwarden_error_bound_seconds{job="clockwarden"} > clockwarden_max_error_seconds{job="clockwarden"} / 2
+        for: 10m
+        labels:
+          severity: warning
+          service: clockwarden
+        annotations:
+          summary: The clock of {{ $labels.instance }} may be wrong by {{ $value | humanizeDuration }}, over half of its limit
+          runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clockerrorboundhigh
+      - alert: ClockLongSlew
+        expr: |-
+          abs(clockwarden_slew_ppm{job="clockwarden"}) >= 1000
+          or abs(clockwarden_slew_ppm{job="clockwarden"}) >= 10 and abs(clockwarden_offset_seconds{job="clockwarden"}) >= 0.1
+        for: 10m
+        labels:
+          severity: warning
+          service: clockwarden
+        annotations:
+          summary: The clock of {{ $labels.instance }} has been slewed for over 10 minutes, now at {{ $value | printf "%.0f" }} ppm
+          runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clocklongslew
+      - alert: ClockNeverSynchronised
+        expr: |-
+          clockwarden_host_uptime_seconds{job="clockwarden"}
+          and ignoring (state) clockwarden_state{job="clockwarden", state="unknown"} == 1
+        for: 5m
+        labels:
+          severity: critical
+          service: clockwarden
+        annotations:
+          summary: "{{ $labels.instance }} refuses work: its clock has not been seen synchronised since it booted {{ $value | humanizeDuration }} ago"
+          runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clockneversynchronised
+      - alert: ClockSourcesLost
+        expr: |-
+          (clockwarden_sample_age_seconds{job="clockwarden"} and ignoring (state) clockwarden_state{job="clockwarden", state="holdover"} == 1
+          or clockwarden_sample_age_seconds{job="clockwarden"} and ignoring (reason) clockwarden_reason{job="clockwarden", reason="sources_lost"} == 1)
+          unless ignoring (reason) clockwarden_reason{job="clockwarden", reason="chrony_unreachable"} == 1
+        for: 10m
+        labels:
+          severity: critical
+          service: clockwarden
+        annotations:
+          summary: "{{ $labels.instance }} has no usable time source, and its last sample is {{ $value | humanizeDuration }} old"
+          runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clocksourceslost
+      - alert: ClockTooFewSources
+        expr: |-
+          clockwarden_sources_reachable{job="clockwarden"} > 0 < 3
+          and sum without (state) (clockwarden_sources{job="clockwarden"}) + (clockwarden_sources_unresolved{job="clockwarden"} or clockwarden_sources_reachable{job="clockwarden"} * 0) > 1
+        for: 30m
+        labels:
+          severity: warning
+          service: clockwarden
+        annotations:
+          summary: '{{ $labels.instance }} reaches {{ $value | printf "%.0f" }} of its time sources, and it takes 3 to outvote a wrong one'
+          runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clocktoofewsources
+      - alert: ClockFalseticker
+        expr: |-
+          chrony_sources_last_sample_offset_seconds{job="clockwarden"}
+          and ignoring (source_state, source_mode) chrony_sources_state_info{job="clockwarden", source_state="falseticker"}
+        for: 15m
+        labels:
+          severity: warning
+          service: clockwarden
+        annotations:
+          summary: The source {{ $labels.source_address }} of {{ $labels.instance }} disagrees with the others, by {{ $value | humanizeDuration }}
+          runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clockfalseticker
+      - alert: ClockHoldoverRunningOut
+        expr: clockwarden_holdover_remaining_seconds{job="clockwarden"} < 4 * 3600
+        for: 2m
+        labels:
+          severity: critical
+          service: clockwarden
+        annotations:
+          summary: "{{ $labels.instance }} has no time source, and will refuse work in {{ $value | humanizeDuration }}"
+          runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clockholdoverrunningout
+      - alert: ClockChronydDown
+        expr: |-
+          (clockwarden_sample_age_seconds{job="clockwarden"} or clockwarden_host_uptime_seconds{job="clockwarden"})
+          and ignoring (reason) clockwarden_reason{job="clockwarden", reason="chrony_unreachable"} == 1
+          unless ignoring (state) clockwarden_state{job="clockwarden", state="ok"} == 1
+        for: 3m
+        labels:
+          severity: critical
+          service: clockwarden
+        annotations:
+          summary: chronyd on {{ $labels.instance }} does not answer, and the clock has not been measured for {{ $value | humanizeDuration }}
+          runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clockchronyddown
+      - alert: ClockCollectorDown
+        expr: |-
+          sum without (reason) (clockwarden_collector_errors_total{job="clockwarden"}) and clockwarden_collector_up{job="clockwarden", collector!="chrony"} == 0
+          unless (clockwarden_collector_up{job="clockwarden", collector="chrony_config"} and ignoring (collector) chrony_up{job="clockwarden"} == 0)
+        for: 15m
+        labels:
+          severity: warning
+          service: clockwarden
+        annotations:
+          summary: The {{ $labels.collector }} collector on {{ $labels.instance }} is down, with an error count of {{ $value | printf "%.0f" }}
+          runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clockcollectordown
+      - alert: ClockAgentDown
+        expr: 1 - avg_over_time(up{job="clockwarden"}[1h]) and up{job="clockwarden"} == 0
+        for: 2m
+        labels:
+          severity: critical
+          service: clockwarden
+        annotations:
+          summary: The agent on {{ $labels.instance }} does not answer, and has missed {{ $value | humanizePercentage }} of the last hour's scrapes
+          runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clockagentdown
+      - alert: ClockRiskyConfig
+        expr: clockwarden_config_risk{job="clockwarden", code=~"steps_any_time|slow_slew|mixed_sources|local_reference|cmdport_closed|exits_on_large_offset"} == 1
+        for: 1h
+        labels:
+          severity: warning
+          service: clockwarden
+        annotations:
+          summary: chrony's config on {{ $labels.instance }} has had the risk {{ $labels.code }} for over 1 hour
+          runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clockriskyconfig
+      - alert: ClockOverrideLeftOn
+        expr: clockwarden_safe{job="clockwarden"} and ignoring (state) clockwarden_state{job="clockwarden", state="override"} == 1
+        for: 1h
+        labels:
+          severity: warning
+          service: clockwarden
+        annotations:
+          summary: "{{ $labels.instance }} has been declared {{ if eq $value 1.0 }}safe{{ else }}unsafe{{ end }} by an override for over 1 hour"
+          runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clockoverridelefton
+  - name: clockwarden-fleet
+    interval: 30s
+    rules:
+      - record: instance:clockwarden_skew_from_prometheus_seconds:least
+        expr: clamp_max(clockwarden_time_seconds{job="clockwarden"} - timestamp(clockwarden_time_seconds{job="clockwarden"}), 0) + clamp_min(clockwarden_time_seconds{job="clockwarden"} - timestamp(clockwarden_time_seconds{job="clockwarden"}) - scrape_duration_seconds{job="clockwarden"}, 0)
+      - record: job:clockwarden_skew_from_prometheus_seconds:median
+        expr: quantile by (job) (0.5, instance:clockwarden_skew_from_prometheus_seconds:least{job="clockwarden"})
+      - record: job:clockwarden_hosts:count
+        expr: count by (job) (clockwarden_safe{job="clockwarden"})
+      - record: job:clockwarden_unsafe_hosts:count
+        expr: sum by (job) (1 - clockwarden_safe{job="clockwarden"})
+      - alert: ClockFleetRefusing
+        expr: |-
+          job:clockwarden_unsafe_hosts:count{job="clockwarden"} >= 3 and job:clockwarden_unsafe_hosts:count{job="clockwarden"} > job:clockwarden_hosts:count{job="clockwarden"} / 2
+          unless sum by (job) (max without (reason) (clockwarden_reason{job="clockwarden", reason=~"correction_pending|step_backward"})) > job:clockwarden_hosts:count{job="clockwarden"} / 2
+        for: 3m
+        labels:
+          severity: critical
+          service: clockwarden
+        annotations:
+          summary: '{{ $value | printf "%.0f" }} hosts of {{ $labels.job }}, over half of them, refuse work'
+          runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clockfleetrefusing
+      - alert: ClockHostsDisagree
+        expr: |-
+          (instance:clockwarden_skew_from_prometheus_seconds:least{job="clockwarden"} - on (job) group_left () job:clockwarden_skew_from_prometheus_seconds:median{job="clockwarden"}) > 1
+          or (instance:clockwarden_skew_from_prometheus_seconds:least{job="clockwarden"} - on (job) group_left () job:clockwarden_skew_from_prometheus_seconds:median{job="clockwarden"}) < -1
+        for: 10m
+        labels:
+          severity: critical
+          service: clockwarden
+        annotations:
+          summary: The clock of {{ $labels.instance }} differs from the median of its job by {{ $value | humanizeDuration }}
+          runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clockhostsdisagree
+      - alert: ClockDisagreesWithPrometheus
+        expr: job:clockwarden_skew_from_prometheus_seconds:median{job="clockwarden"} > 1 or job:clockwarden_skew_from_prometheus_seconds:median{job="clockwarden"} < -1
+        for: 10m
+        labels:
+          severity: warning
+          service: clockwarden
+        annotations:
+          summary: The hosts of {{ $labels.job }} differ from Prometheus's clock by {{ $value | humanizeDuration }}
+          runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clockdisagreeswithprometheus
+      - alert: ClockAgentsAbsent
+        expr: absent(up{job="clockwarden"})
+        for: 10m
+        labels:
+          severity: warning
+          service: clockwarden
+        annotations:
+          summary: No target has matched the selector of the clockwarden rules for 10 minutes, so none of them can fire
+          runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clockagentsabsent

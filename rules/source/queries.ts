@@ -1,0 +1,20 @@
+// PromQL that the rules and the dashboards share. Series are matched with `ignoring`, never with `on`, so that the
+// operator's own target labels stay on every result.
+
+/** Writes a series selector, with the operator's matchers and any more. */
+export type Select = (metric: string, matchers?: string) => string;
+
+export const selecting =
+  (selector: string): Select =>
+  (metric, matchers) =>
+    `${metric}{${[selector, matchers].filter(Boolean).join(', ')}}`;
+
+/**
+ * A host's clock minus Prometheus's. The agent reads its clock at some moment of the scrape, so a lead of up to the
+ * scrape's duration proves nothing.
+ */
+export function skewFromPrometheus(select: Select): string {
+  const time = select('clockwarden_time_seconds');
+  const lead = `${time} - timestamp(${time})`;
+  return `clamp_max(${lead}, 0) + clamp_min(${lead} - ${select('scrape_duration_seconds')}, 0)`;
+}

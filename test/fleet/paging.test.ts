@@ -1,0 +1,102 @@
+import { describe, expect } from 'vitest';
+import { parse, stringify } from 'yaml';
+import { INHIBIT_RULES } from '../../rules/source/alertmanager.ts';
+import { shipped, startAlertmanager, startPrometheus } from '../rig/monitoring.ts';
+import { runProcess } from '../rig/process.ts';
+import { test } from '../rig/test.ts';
+import { until } from '../rig/until.ts';
+import { ALERTS } from './recording.ts';
+
+const alert = (alertname, instance?) => ({ alertname, job: 'clockwarden', instance, ...ALERTS[alertname].labels });
+
+describe.concurrent('paging', () => {
+  test('a step of -30 s reaches a webhook, with its host and size', async ({ rig }) => {
+    const clock = rig.fakeClock();
+    const [{ agent }, alertmanager] = await Promise.all([rig.host({ env: clock.env }), startAlertmanager(rig)]);
+    await agent.untilState('ok');
+    const instance = new URL(agent.url).host;
+    const prometheus = await startPrometheus(rig, { static_configs: [{ targets: [instance] }] }, alertmanager);
+    clock.step(-30_000);
+
+    const [page] = await until(
+      () => alertmanager.notifications,
+      ({ length }) => length > 0,
+      { timeoutMs: 110_000 },
+    );
+    expect(page).toMatchObject({
+      path: '/page',
+      status: 'firing',
+      alerts: [{ labels: { alertname: 'ClockRollback', instance } }],
+    });
+    expect(page.alerts[0].annotations.summary).toBe(`The clock of ${instance} was stepped back 30s`);
+    const { groups } = await prometheus.api('rules');
+    expect(groups.flatMap(({ rules }) => rules).filter(({ lastError }) => lastError)).toEqual([]);
+  });
+
+  test('a bad upstream that hits 500 hosts is one notification', async ({ rig }) => {
+    // Warnings are made to wait no longer than pages, so that any which escaped would arrive before the marker.
+    const alertmanager = await startAlertmanager(
+      rig,
+      shipped('alertmanager.yml').replace(/group_wait: \w+/g, 'group_wait: 10s'),
+    );
+    const names = [
+      'ClockRollback',
+      'ClockCorrectionPending',
+      'ClockUnsafeTooLong',
+      'ClockErrorBoundHigh',
+      'ClockForwardStep',
+    ];
+    for (const name of names)
+      await alertmanager.send(Array.from({ length: 500 }, (_, index) => alert(name, `host${index}`)));
+    await alertmanager.send([alert('ClockDisagreesWithPrometheus')]);
+    await until(() => alertmanager.notifications.length > 0);
+    await alertmanager.send([alert('ClockRiskyConfig', 'marker')]);
+    await until(() => alertmanager.notifications.some(({ path }) => path === '/ticket'));
+    expect(
+      alertmanager.notifications.map(({ path, groupLabels, alerts }) => [path, groupLabels.alertname, alerts.length]),
+    ).toEqual([
+      ['/page', 'ClockRollback', 500],
+      ['/ticket', 'ClockRiskyConfig', 1],
+    ]);
+  });
+
+  test("a cause silences its own host's symptoms, and no other's", async ({ rig }) => {
+    const alertmanager = await startAlertmanager(rig);
+    const heard = [
+      alert('ClockRollback', 'a'),
+      alert('ClockUnsafeTooLong', 'b'),
+      alert('ClockSourcesLost', 'c'),
+      alert('ClockHoldoverRunningOut', 'c'),
+    ];
+    await alertmanager.send([...heard, alert('ClockUnsafeTooLong', 'a'), alert('ClockErrorBoundHigh', 'c')]);
+    expect(new Set(await until(alertmanager.uninhibited, ({ length }) => length === heard.length))).toEqual(
+      new Set(heard),
+    );
+  });
+
+  test("amtool accepts the whole config, and the parts in someone else's", async ({ rig }) => {
+    const own = {
+      route: {
+        receiver: 'theirs',
+        routes: [...parse(shipped('alertmanager/routes.yml')), { matchers: ['team="db"'], receiver: 'theirs' }],
+      },
+      inhibit_rules: parse(shipped('alertmanager/inhibit-rules.yml')),
+      receivers: ['theirs', 'clockwarden-page', 'clockwarden-ticket'].map((name) => ({ name })),
+    };
+    const files = [rig.file('whole.yml', shipped('alertmanager.yml')), rig.file('own.yml', stringify(own))];
+    const amtool = (...args) => runProcess(rig.program('amtool'), args);
+    expect(await amtool('check-config', ...files)).toMatchObject({ status: 0 });
+    const route = async (...labels) =>
+      (await amtool('config', 'routes', 'test', `--config.file=${files[1]}`, ...labels)).stdout.trim();
+    expect(await route('service=clockwarden', 'severity=critical')).toBe('clockwarden-page');
+    expect(await route('service=clockwarden', 'severity=warning')).toBe('clockwarden-ticket');
+    expect(await route('severity=critical')).toBe('theirs');
+  });
+});
+
+test('no warning silences a page, and nothing silences a rollback', () => {
+  for (const { source_matchers, target_matchers } of INHIBIT_RULES) {
+    const [[cause], symptoms] = [source_matchers, target_matchers].map((matchers) => matchers[1].match(/Clock\w+/g));
+    expect([ALERTS[cause].labels.severity, symptoms.includes('ClockRollback')]).toEqual(['critical', false]);
+  }
+});

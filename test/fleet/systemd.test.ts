@@ -1,0 +1,95 @@
+// What can be checked with no systemd running. The guest installs the packages and runs the units.
+import { execFileSync } from 'node:child_process';
+import { mkdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect } from 'vitest';
+import { startAgent } from '../rig/agent.ts';
+import { runProcess } from '../rig/process.ts';
+import { ROOT } from '../rig/root.ts';
+import { test } from '../rig/test.ts';
+import { until } from '../rig/until.ts';
+
+test('systemd-analyze security gives 1.5 or better', async ({ rig }) => {
+  const { stdout } = await runProcess(rig.program('systemd-analyze'), [
+    'security',
+    '--offline=true',
+    join(ROOT, 'systemd/clockwarden.service'),
+  ]);
+  expect(Number(/exposure level.*: (\S+)/.exec(stdout)[1])).toBeLessThanOrEqual(1.5);
+});
+
+test.for(['remote-scraper', 'chrony-socket-debian', 'chrony-socket-rhel'])(
+  'systemd has no complaint about the units with %s',
+  async (dropIn, { rig }) => {
+    const copy = (from, to) =>
+      rig.file(to, readFileSync(join(ROOT, 'systemd', from), 'utf8').replace('/usr/bin/clockwarden', '/bin/true'));
+    const units = ['clockwarden.service', 'clockwarden-wait.service'].map((name) => copy(name, name));
+    copy(`drop-ins/${dropIn}.conf`, 'clockwarden.service.d/drop-in.conf');
+    const { status, stderr } = await runProcess(rig.program('systemd-analyze'), ['verify', '--man=no', ...units]);
+    expect([status, stderr.split('\n').filter((line) => line.includes('clockwarden'))]).toEqual([0, []]);
+  },
+);
+
+test('with no probe, systemd-notify says that the agent is ready, and the tick feeds the watchdog', async ({ rig }) => {
+  const heard = rig.file('heard', '');
+  rig.file('fake/systemd-notify', `#!/bin/sh\necho "$NOTIFY_SOCKET $1" >>${heard}\n`, { mode: 0o755 });
+  await rig.agent([], { env: { PATH: join(rig.folder, 'fake'), NOTIFY_SOCKET: '/notify', WATCHDOG_USEC: '1000000' } });
+  const lines = await until(
+    () => readFileSync(heard, 'utf8').trim().split('\n'),
+    ({ length }) => length >= 4,
+  );
+  expect(new Set(lines)).toEqual(new Set(['/notify READY=1', '/notify WATCHDOG=1']));
+});
+
+test('one command builds three packages with the same files, which run with no Node on the host', {
+  timeout: 400_000,
+}, async ({ rig }) => {
+  const build = await runProcess(
+    join(ROOT, 'node_modules/.bin/tsx'),
+    ['systemd/package/build.ts', '--out', rig.folder],
+    { cwd: ROOT },
+  );
+  expect(build.status, build.stderr).toBe(0);
+  const [deb, rpm, tarball] = build.stdout.split('\n');
+  const lines = (program, ...args) =>
+    execFileSync(program, args, { encoding: 'utf8', maxBuffer: 1 << 26 })
+      .trim()
+      .split('\n');
+  const files = (paths) => paths.filter((path) => path && !path.endsWith('/')).sort();
+
+  const root = rig.path('root');
+  mkdirSync(root);
+  const inDeb = files(lines(rig.program('dpkg-deb'), '--vextract', deb, root).map((path) => path.slice(1)));
+  const inTarball = files(lines('tar', '-tzf', tarball).map((path) => /^[^/]+\/root(\/.*)/.exec(path)?.[1]));
+  const listing = lines(
+    rig.program('rpm'),
+    '--dbpath',
+    rig.path('db'),
+    '-qp',
+    '--qf',
+    '[%{FILEMODES:perms} %{FILENAMES}\n]',
+    rpm,
+  );
+  expect(inTarball).toEqual(inDeb);
+  expect(files(listing.filter((line) => line.startsWith('-')).map((line) => line.slice(11)))).toEqual(inDeb);
+  expect(inDeb).toEqual(
+    expect.arrayContaining([
+      '/usr/share/doc/clockwarden/docs/runbooks.md',
+      '/usr/share/clockwarden/rules/clockwarden.rules.yml',
+      '/usr/lib/clockwarden/LICENSE.node',
+    ]),
+  );
+
+  const app = join(root, 'usr/lib/clockwarden');
+  const command = [
+    join(app, 'node'),
+    join(app, 'dist/agent/cli/main.js'),
+    'agent',
+    ...(await rig.isolation()),
+    '--native',
+    'auto',
+  ];
+  const agent = await startAgent(command, { env: { PATH: rig.pathWith() } }, (handle) => rig.defer(handle.stop));
+  const metrics = await until(agent.metrics, (now) => now['clockwarden_collector_up{collector="host"}'] === 1);
+  expect(metrics['clockwarden_collector_up{collector="kernel"}']).toBe(1);
+});

@@ -1,0 +1,184 @@
+// The packages and units, under the real systemd. The tests run in order, on one installation.
+import assert from 'node:assert/strict';
+import { existsSync, mkdirSync, readFileSync, readlinkSync, writeFileSync } from 'node:fs';
+import { test } from 'node:test';
+import { agentClient } from '../rig/agent.ts';
+import { until } from '../rig/until.ts';
+import { assertNear, cleanHost, quiet, sh, startChrony, stepSeconds } from './guest.ts';
+
+const SLOW = { timeoutMs: 150_000, everyMs: 500 };
+const DROP_INS = '/etc/systemd/system/clockwarden.service.d';
+const AS_NOBODY = 'setpriv --reuid=nobody --regid=nogroup --clear-groups';
+const service = agentClient('http://127.0.0.1:9723');
+const property = (name, unit = 'clockwarden') => sh(`systemctl show ${unit} --value -p ${name}`);
+const collectors = (metrics) =>
+  Object.fromEntries(
+    Object.entries(metrics).flatMap(([series, up]) =>
+      [...series.matchAll(/collector_up.*"(.*)"/g)].map(([, name]) => [name, up]),
+    ),
+  );
+const leftovers = () =>
+  sh(
+    "find /etc /usr /var/lib /run -ipath '*clockwarden*' -not -path '/var/lib/dpkg/*' -not -path '/run/systemd/*' -prune -print; getent passwd clockwarden || true",
+  );
+
+async function restartWith(t, dropIn) {
+  mkdirSync(DROP_INS, { recursive: true });
+  writeFileSync(`${DROP_INS}/test.conf`, dropIn);
+  t.after(() => sh(`rm -r ${DROP_INS}; systemctl daemon-reload; systemctl restart clockwarden`));
+  await sh('systemctl daemon-reload; systemctl restart clockwarden');
+}
+
+async function assertUpgradeKeepsAll(upgrade) {
+  await sh('echo CLOCKWARDEN_SETTLE=10m >>/etc/clockwarden/agent.env; systemctl restart clockwarden');
+  stepSeconds(-1);
+  const [before, events] = [await service.health(), await service.events()];
+  const askedAt = performance.now();
+  await sh(upgrade);
+  const after = await service.health();
+  assert.equal(after.state, 'settling');
+  assert.notEqual(after.epoch, before.epoch);
+  assertNear(after.retryAfterMs, before.retryAfterMs - (performance.now() - askedAt), 3000);
+  assert.deepEqual(
+    (await service.events()).map(({ id }) => id),
+    events.map(({ id }) => id),
+  );
+  assert.match(readFileSync('/etc/clockwarden/agent.env', 'utf8'), /^CLOCKWARDEN_SETTLE=10m$/m);
+}
+
+test('the .deb installs, and the unit is ready, unprivileged, on its own Node', async (t) => {
+  await cleanHost();
+  await sh('dpkg -i release1/*.deb');
+  assert.equal((await service.get('/livez')).status, 200);
+  assert.deepEqual([await property('ActiveState'), await property('UnitFileState')], ['active', 'enabled']);
+  const pid = await property('MainPID');
+  assert.equal(readlinkSync(`/proc/${pid}/exe`), '/usr/lib/clockwarden/node');
+  assert.match(readFileSync(`/proc/${pid}/status`, 'utf8'), /^Uid:\t[1-9].*^CapBnd:\t0+$/ms);
+  const score = /exposure level.*: (\S+)/.exec(await sh('systemd-analyze security clockwarden'))[1];
+  assert.ok(Number(score) <= 1.5, score);
+  t.diagnostic(`systemd-analyze security: ${score}`);
+});
+
+test("under the unit every collector works, and a real step is chronyd's", async (t) => {
+  const { jump } = await startChrony(t, ['makestep 1 -1']);
+  await quiet(service);
+  await service.untilState('ok');
+  const all = { sentinel: 1, store: 1, chrony: 1, journal: 1, chrony_config: 1, kernel: 1, host: 1 };
+  assert.deepEqual(collectors(await service.metrics()), all);
+  assert.match(await sh(`ps -o comm= --ppid ${await property('MainPID')}`), /chronyc/);
+
+  jump(-30_000);
+  const [step] = await until(
+    () => service.events('step'),
+    ([first]) => first.evidence.length >= 5,
+    SLOW,
+  );
+  assertNear(step.sizeMs, -30_000, 100);
+  assert.equal(step.cause, 'chronyd');
+  assert.deepEqual(
+    new Set(step.evidence.map(({ witness }) => witness)),
+    new Set(['sentinel', 'kernel', 'chrony', 'journal']),
+  );
+  t.diagnostic(`the unit's memory: ${Math.round((await property('MemoryCurrent')) / 2 ** 20)} MiB`);
+
+  // In the hold-down that this began, a unit that is ordered after clockwarden-wait does not start.
+  const ordering = '-p Requires=clockwarden-wait.service -p After=clockwarden-wait.service';
+  assert.equal((await service.health()).state, 'settling');
+  const seen = await sh(`systemd-run -q --wait --pipe ${ordering} curl -s http://127.0.0.1:9723/healthz`);
+  assert.equal(JSON.parse(seen).state, 'ok');
+});
+
+test('override takes sudo, and status does not', async () => {
+  writeFileSync('/etc/sudoers.d/test', 'nobody ALL=(root) NOPASSWD: /usr/bin/clockwarden\n');
+  await assert.rejects(sh(`${AS_NOBODY} clockwarden override unsafe --for 5m`), /exited with 2: .*with sudo/);
+  await sh(`${AS_NOBODY} sudo clockwarden override unsafe --for 5m`);
+  assert.equal((await service.health()).state, 'override');
+  await assert.rejects(sh(`${AS_NOBODY} clockwarden status`), /exited with 1: NOT SAFE +override/);
+  await sh(`${AS_NOBODY} sudo clockwarden override off`);
+});
+
+test('the watchdog restarts a stopped agent, and a bind-mounted socket still answers', async () => {
+  await sh('mkdir /mnt/container; mount --bind -o ro /run/clockwarden /mnt/container');
+  const ask = () => sh(`${AS_NOBODY} curl -fsS --unix-socket /mnt/container/agent.sock http://localhost/livez`);
+  await ask();
+  assert.equal(await property('NRestarts'), '0');
+  process.kill(Number(await property('MainPID')), 'SIGSTOP');
+  await until(
+    () => property('NRestarts'),
+    (count) => count === '1',
+    SLOW,
+  );
+  await until(ask, undefined, SLOW);
+  assert.match(await sh('journalctl -u clockwarden'), /Watchdog timeout/);
+  await sh('systemctl stop clockwarden; systemctl start clockwarden');
+  await ask();
+  await sh('umount /mnt/container');
+});
+
+test('it comes up, and feeds the watchdog, when the probe cannot load', async (t) => {
+  await restartWith(t, '[Service]\nInaccessiblePaths=/usr/lib/clockwarden/node_modules/koffi\n');
+  assert.equal(collectors(await service.metrics()).kernel, 0);
+  const feeds = new Set();
+  await until(
+    async () => feeds.add(await property('WatchdogTimestampMonotonic')),
+    ({ size }) => size >= 4,
+    SLOW,
+  );
+  assert.equal(await property('NRestarts'), '0');
+});
+
+test("under cmdport 0 the reason names the fix, and the drop-in opens chronyd's socket", async (t) => {
+  await cleanHost();
+  await startChrony(t, ['cmdport 0']);
+  await until(service.health, ({ reasons }) => /chronyd runs, but.*cmdport 0/.test(reasons.at(-1).message), SLOW);
+  await restartWith(t, readFileSync('/usr/share/clockwarden/systemd/drop-ins/chrony-socket-debian.conf'));
+  const hasServerStats = (metrics) => 'chrony_serverstats_command_packets_received_total' in metrics;
+  await until(service.metrics, hasServerStats, SLOW);
+  await sh('systemctl stop chrony');
+  await until(service.metrics, (metrics) => metrics.chrony_up === 0, SLOW);
+  await sh('systemctl start chrony');
+  await until(service.metrics, hasServerStats, SLOW);
+  await sh('systemctl stop chrony');
+});
+
+test('the drop-in for a remote scraper adds its listener', async (t) => {
+  const dropIn = readFileSync('/usr/share/clockwarden/systemd/drop-ins/remote-scraper.conf', 'utf8');
+  // Tests bind to loopback.
+  await restartWith(t, dropIn.replace('0.0.0.0:9724', '127.0.0.2:9724'));
+  assert.equal((await agentClient('http://127.0.0.2:9724').health()).epoch, (await service.health()).epoch);
+  assert.match(await property('IPAddressAllow'), /(?=.*127\.0\.0\.0\/8)(?=.*10\.0\.0\.0\/8)/);
+});
+
+test('an upgrade of the .deb in mid hold-down keeps it, and the settings', () =>
+  assertUpgradeKeepsAll('dpkg -i release2/*.deb'));
+
+test('removing the .deb keeps the state for a later install, and purging leaves nothing', async () => {
+  await sh('dpkg -r clockwarden');
+  await assert.rejects(service.get('/livez'));
+  assert.deepEqual([existsSync('/usr/lib/clockwarden'), existsSync('/var/lib/clockwarden/state.json')], [false, true]);
+  await sh('dpkg -i release2/*.deb');
+  assert.equal(await property('UnitFileState'), 'enabled');
+  assert.ok((await service.events('step')).length >= 2);
+  await sh('dpkg -P clockwarden');
+  assert.equal(await leftovers(), '');
+});
+
+test('the tarball installs, upgrades and purges', async () => {
+  await sh('for n in 1 2; do mkdir /tmp/tar$n; tar -xzf release$n/*.tar.gz --strip-components=1 -C /tmp/tar$n; done');
+  await sh('umask 077; /tmp/tar1/install.sh');
+  assert.equal(await property('ActiveState'), 'active');
+  await assertUpgradeKeepsAll('/tmp/tar2/install.sh');
+  await sh('/tmp/tar2/install.sh --purge; rm -r /tmp/tar1 /tmp/tar2');
+  assert.equal(await leftovers(), '');
+});
+
+// The guest's packages are Debian's, so rpm's database knows none of the dependencies.
+test('the .rpm installs, upgrades and erases', async () => {
+  await sh('rpm -i --nodeps release1/*.rpm');
+  assert.equal(await property('ActiveState'), 'active');
+  await assertUpgradeKeepsAll('rpm -U --nodeps release2/*.rpm');
+  await sh('rpm -e clockwarden');
+  await assert.rejects(service.get('/livez'));
+  const kept = (await leftovers()).split('\n').map((line) => line.split(':')[0]);
+  assert.deepEqual(kept, ['/etc/clockwarden', '/var/lib/clockwarden', 'clockwarden']);
+});
