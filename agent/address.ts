@@ -1,13 +1,11 @@
 import { BlockList, isIP } from 'node:net';
 import { resolve } from 'node:path';
+import { MAX_SOCKET_PATH_BYTES } from '../client/files.ts';
 import { UsageError } from './errors.ts';
 
 export type Address =
   | { readonly kind: 'tcp'; readonly host: string; readonly port: number }
   | { readonly kind: 'unix'; readonly path: string };
-
-/** The kernel's limit. Node would cut a longer path short without a word. */
-export const MAX_SOCKET_PATH_BYTES = 107;
 
 /** Reads HOST:PORT or unix:PATH. A host is an IP address or "localhost", because the agent looks nothing up. */
 export function parseAddress(text: string): Address {

@@ -1,3 +1,7 @@
+import { errorCode, errorMessage } from '../client/errors.ts';
+
+export { errorCode, errorMessage };
+
 /** Something the operator can put right. The CLI prints its one line, which names the cause and the fix, and exits 2. */
 export class UsageError extends Error {}
 
@@ -13,11 +17,6 @@ export class Fault extends Error {
     this.reason = reason;
   }
 }
-
-export const errorCode = (error: unknown): string | undefined =>
-  error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;
-
-export const errorMessage = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
 export function toFault(error: unknown): Fault {
   if (error instanceof Fault) return error;

@@ -2,6 +2,8 @@ import type { Clocks, Instant, Now } from './clocks.ts';
 
 /** The smallest step that is reported. */
 export const SMALLEST_STEP_MS = 5;
+/** A rollback of a day must not stop work for a day. */
+export const LONGEST_HOLD_DOWN_MS = 10 * 60_000;
 /** Sizes are good to about 0.1 ms at each end, and a step of exactly 5 ms must not be lost to that. */
 export const SIZE_NOISE_MS = 0.3;
 /** Two readings of /proc/uptime, with its 10 ms grain, can differ by this much with no suspend between them. */

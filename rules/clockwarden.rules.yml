@@ -240,3 +240,44 @@ groups:
         annotations:
           summary: No target has matched the selector of the clockwarden rules for 10 minutes, so none of them can fire
           runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clockagentsabsent
+  - name: clockwarden-jobs
+    interval: 30s
+    rules:
+      - alert: ClockJobGaveUp
+        expr: |-
+          round(increase(clockwarden_job_outcomes_total{outcome="gave_up"}[1h])) > 0
+          or clockwarden_job_last_outcome{outcome="gave_up"} == 1
+        labels:
+          severity: critical
+          service: clockwarden
+        annotations:
+          summary: The job {{ $labels.job_name }} on {{ $labels.instance }} gave up waiting, and left {{ $value | printf "%.0f" }} of its runs undone
+          runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clockjobgaveup
+      - alert: ClockJobAbandoned
+        expr: |-
+          round(increase(clockwarden_job_outcomes_total{outcome="abandoned"}[1h])) > 0
+          or clockwarden_job_last_outcome{outcome="abandoned"} == 1
+        labels:
+          severity: critical
+          service: clockwarden
+        annotations:
+          summary: The job {{ $labels.job_name }} on {{ $labels.instance }} found {{ $value | printf "%.0f" }} of its earlier runs abandoned
+          runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clockjobabandoned
+      - alert: ClockJobLeaseLost
+        expr: |-
+          round(increase(clockwarden_job_outcomes_total{outcome="lease_lost"}[1h])) > 0
+          or clockwarden_job_last_outcome{outcome="lease_lost"} == 1
+        labels:
+          severity: critical
+          service: clockwarden
+        annotations:
+          summary: The job {{ $labels.job_name }} on {{ $labels.instance }} lost its lease in {{ $value | printf "%.0f" }} of its runs
+          runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clockjobleaselost
+      - alert: ClockLockLeaseLost
+        expr: round(increase(clockwarden_lock_losses_total[15m])) > 0
+        labels:
+          severity: warning
+          service: clockwarden
+        annotations:
+          summary: '{{ $labels.instance }} lost {{ $value | printf "%.0f" }} of its leases in 15 minutes ({{ $labels.reason }})'
+          runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clocklockleaselost

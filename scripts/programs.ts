@@ -31,6 +31,7 @@ const PROGRAMS = {
   promtool: ['prometheus', 'usr/bin'],
   [ALERTMANAGER]: [ALERTMANAGER, 'usr/bin'],
   amtool: [ALERTMANAGER, 'usr/bin'],
+  'redis-server': ['redis-server', 'usr/bin'],
   openssl: ['openssl', 'usr/bin'],
   'dpkg-deb': ['dpkg', 'usr/bin'],
   rpm: ['rpm', 'usr/bin'],
@@ -85,7 +86,7 @@ function unpack(pkg: string): string {
   const work = mkdtempSync(`${root}-`);
   try {
     const plan = apt(['install', '--simulate', '--no-install-recommends', pkg]);
-    const needed = plan.match(/(?<=^Inst )(lib(?!js|c6|c-)\S+|\S+-common\b)/gm) ?? [];
+    const needed = plan.match(/(?<=^Inst )(lib(?!js|c6|c-)\S+|\S+-common\b|redis-tools)/gm) ?? [];
     apt(['download', ...new Set([pkg, ...needed])], work);
     for (const deb of readdirSync(work)) run('dpkg-deb', ['-x', deb, 'root'], work);
     if (pkg === ALERTMANAGER) relocateTemplates(join(work, 'root/usr/bin', pkg));

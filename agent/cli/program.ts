@@ -1,5 +1,6 @@
 // Every command and flag. A command's code is loaded only when it runs, so that `status` does not wait for fastify.
 import { Argument, Command, Option } from 'commander';
+import { withoutSecrets } from '../../client/errors.ts';
 import { printable } from '../text/printable.ts';
 import { VERSION } from '../version.ts';
 
@@ -43,6 +44,11 @@ const asksAgent = (command: Command): Command =>
     .addOption(agentFlag('--ca-file <file>', "the certificate that signed the agent's"))
     .option('--json', 'print JSON');
 
+const usesRedis = (command: Command): Command =>
+  command
+    .option('--redis <url>', 'redis://HOST:PORT, or another form in the manual (default: $CLOCKWARDEN_REDIS)')
+    .option('--redis-file <file>', 'a file that holds that URL, to keep its password out of ps');
+
 const exitWith = (status: number): void => {
   process.exitCode = status;
 };
@@ -53,9 +59,13 @@ export function createProgram(): Command {
     .version(VERSION)
     .exitOverride()
     .configureOutput({
-      outputError: (text, write) => write(`clockwarden: ${printable(text.replace(/^error: /, ''))} (see --help)\n`),
+      outputError: (text, write) =>
+        write(`clockwarden: ${printable(withoutSecrets(text).replace(/^error: /, ''))} (see --help)\n`),
     })
-    .addHelpText('after', '\nExit status: 0 fine; 1 the answer is no; 2 bad usage or unreadable input.');
+    .addHelpText(
+      'after',
+      '\nExit status: 0 fine; 1 the answer is no; 2 bad usage or unreadable input; 75 run gave up.',
+    );
 
   const agent = program.command('agent').description('watch the clock, and serve /healthz and /metrics');
   for (const flag of agentFlags()) agent.addOption(flag);
@@ -78,6 +88,36 @@ export function createProgram(): Command {
     .option('--for <duration>', 'how long it lasts, up to 24h')
     .addOption(agentFlag('--state-dir <dir>', "the agent's state folder (default: found by asking it)"))
     .action(async (mode, flags) => exitWith(await (await import('./override.ts')).runOverride(mode, flags)));
+
+  usesRedis(asksAgent(program.command('run')))
+    .description('run a scheduled command on a safe clock, at most once for each scheduled time')
+    .argument('[command...]', 'after --')
+    .requiredOption('--job <name>', "the job's name, the same on every host")
+    .option('--schedule <when>', 'as in the crontab line, or in OnCalendar=')
+    .option('--tz <zone>', "the schedule's time zone (default: the host's)")
+    .option('--shell <line>', 'run this line with /bin/sh, in place of a command')
+    .option(
+      '--state-dir <dir>',
+      'keep claims here, not in Redis (default: $STATE_DIRECTORY, else ~/.local/state/clockwarden)',
+    )
+    .option('--gate <name>', 'of the jobs that name this gate, run one at a time')
+    .option('--gate-ttl <duration>', "the gate's lease in Redis, renewed while the command runs", '30s')
+    .option('--max-defer <duration>', 'give up after this long, with status 75 (default: 15m, or the period if less)')
+    .option('--max-error <duration>', "this job's own limit on the error bound")
+    .option('--skipped-exit <status>', 'the exit status when the slot is already claimed', '0')
+    .option('--report-only', 'always run at once, and say what would have stopped it')
+    .option('--textfile-dir <dir>', "write the job's metrics here, for node_exporter")
+    .option('--retry <slot>', 'run a failed, abandoned or missed slot')
+    .option('--list', "list the job's claims, and run nothing")
+    .action(async (words, flags) => {
+      exitWith(await (await import('./run.ts')).runRun(words, flags));
+    });
+
+  usesRedis(program.command('locks'))
+    .description('list the locks that are held in Redis')
+    .option('--match <pattern>', 'only the names that match this glob', '*')
+    .option('--json', 'print JSON')
+    .action(async (flags) => (await import('./locks.ts')).runLocks(flags));
 
   return program;
 }

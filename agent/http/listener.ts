@@ -1,9 +1,9 @@
 import { lstat, rm } from 'node:fs/promises';
 import type { AddressInfo } from 'node:net';
 import Fastify, { type FastifyError, type FastifyInstance } from 'fastify';
+import { connectTo } from '../../client/files.ts';
 import { type Address, formatAddress } from '../address.ts';
 import { errorCode, errorMessage, UsageError } from '../errors.ts';
-import { connectTo } from '../store/presence.ts';
 import { bearerCheck, type Credentials } from './credentials.ts';
 import { type Answers, addRoutes } from './routes.ts';
 

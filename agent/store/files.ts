@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { open, readFile, rename, rm, stat } from 'node:fs/promises';
+import { readFile, rename, rm, stat } from 'node:fs/promises';
 import { dirname } from 'node:path';
+import { syncFolder, writeDurably } from '../../client/files.ts';
 import { errorCode, UsageError } from '../errors.ts';
 
 /** Several times what the agent writes at its limits. */
@@ -18,30 +19,19 @@ export async function readStored(path: string): Promise<string | Error | null> {
   }
 }
 
-async function write(path: string, flags: 'w' | 'a', text: string): Promise<void> {
-  const file = await open(path, flags, 0o600);
-  try {
-    await file.writeFile(text);
-    await file.datasync();
-  } finally {
-    await file.close();
-  }
-}
-
-export const append = (path: string, text: string): Promise<void> => write(path, 'a', text);
+export const append = (path: string, text: string): Promise<void> => writeDurably(path, 'a', text);
 
 /** A crash at any moment leaves the old file or the new one. */
 export async function replace(path: string, text: string): Promise<void> {
   const temporary = `${path}.tmp`;
   try {
-    await write(temporary, 'w', text);
+    await writeDurably(temporary, 'w', text);
     await rename(temporary, path);
   } catch (error) {
     await rm(temporary, { force: true }).catch(() => {});
     throw error;
   }
-  const folder = await open(dirname(path));
-  await folder.sync().finally(() => folder.close());
+  await syncFolder(dirname(path));
 }
 
 /** The name is random, since the time is the one thing that we cannot count on to be new. */

@@ -2,29 +2,15 @@
 // agent ends, and the way in for `clockwarden override`: whoever may use the folder may give orders.
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { chmod, mkdir, open, readdir, readFile, rm } from 'node:fs/promises';
-import { connect, createServer, type Socket } from 'node:net';
-import { dirname, join } from 'node:path';
-import { MAX_SOCKET_PATH_BYTES } from '../address.ts';
+import { chmod, readdir, readFile, rm } from 'node:fs/promises';
+import { createServer, type Socket } from 'node:net';
+import { join } from 'node:path';
+import { connectTo, isStale, makeFolder, withShortPath } from '../../client/files.ts';
 import { errorCode, UsageError } from '../errors.ts';
 
 const SOCKET_NAME = /^agent-[0-9a-f]{8}\.sock$/;
 
-/** A folder whose path is too long for a socket is reached through a descriptor. */
-async function withShortPath<Result>(folder: string, name: string, use: (path: string) => Promise<Result>) {
-  if (Buffer.byteLength(join(folder, name)) <= MAX_SOCKET_PATH_BYTES) return use(join(folder, name));
-  const handle = await open(folder);
-  return use(`/proc/self/fd/${handle.fd}/${name}`).finally(() => handle.close());
-}
-
-export async function connectTo(path: string): Promise<Socket> {
-  const socket = connect(path);
-  await once(socket, 'connect');
-  return socket;
-}
-
 const socketNames = async (folder: string) => (await readdir(folder)).filter((name) => SOCKET_NAME.test(name));
-const isStale = (error: unknown) => ['ECONNREFUSED', 'ENOENT'].includes(errorCode(error) ?? '');
 
 /** A connection to the agent that holds the folder, or null if none does. */
 export async function connectToHolder(folder: string): Promise<Socket | null> {
@@ -47,14 +33,6 @@ async function isHeldBy(folder: string, name: string): Promise<boolean> {
     // Another user's socket. The kernel lists those that are still open.
     return (await readFile('/proc/net/unix', 'utf8').catch(() => name)).includes(name);
   }
-}
-
-/** Node's own recursive mkdir never returns where a parent exists but takes no folders, as /proc does. */
-async function makeFolder(path: string): Promise<void> {
-  const make = () => mkdir(path, 0o700).catch((error) => errorCode(error) === 'EEXIST' || Promise.reject(error));
-  await make().catch((error) =>
-    errorCode(error) === 'ENOENT' ? makeFolder(dirname(path)).then(make) : Promise.reject(error),
-  );
 }
 
 export interface Presence {

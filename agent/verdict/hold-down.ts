@@ -1,10 +1,7 @@
 import { type Instant, latest, plus } from '../../client/clocks.ts';
-import { SIZE_NOISE_MS } from '../../client/sentinel.ts';
+import { LONGEST_HOLD_DOWN_MS, SIZE_NOISE_MS } from '../../client/sentinel.ts';
 import type { HoldDown, Policy } from './state.ts';
 import type { Turn } from './turn.ts';
-
-/** A rollback of a day must not stop work for a day. */
-export const LONGEST_HOLD_DOWN_MS = 10 * 60_000;
 
 type Cause = Omit<HoldDown, 'until'>;
 

@@ -1,16 +1,13 @@
-import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect } from 'vitest';
 import { isLocal, parseAddress } from '../../agent/address.ts';
-import { readTls, readToken } from '../../agent/http/credentials.ts';
-import { listen } from '../../agent/http/listener.ts';
 import { get } from '../rig/agent.ts';
+import { guardedListener } from '../rig/guarded-listener.ts';
 import { createJournal } from '../rig/journal.ts';
 import { childrenOf, isRunning } from '../rig/process.ts';
 import { test } from '../rig/test.ts';
 import { until } from '../rig/until.ts';
-import { healthyHost } from '../verdict/simulated-host.ts';
 
 describe.concurrent('the agent', () => {
   test('refuses a bad query, an unknown route and any write, each with its reason', async ({ rig }) => {
@@ -110,20 +107,7 @@ test.for([
 });
 
 test('a listener that leaves loopback needs TLS and the token, and names no path of the host', async ({ rig }) => {
-  const [cert, key, tokenFile] = [rig.path('cert'), rig.path('key'), rig.file('token', '\ufeffs3cret\r\n')];
-  const request =
-    'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1';
-  execFileSync(rig.program('openssl'), [...request.split(' '), '-keyout', key, '-out', cert], { stdio: 'ignore' });
-  const host = healthyHost();
-  const answers = {
-    health: () => host.engine.health(),
-    liveness: () => ({ alive: true, stateDir: '/secret', problems: [{}] }),
-  };
-  // It is given what such a listener is given, but tests bind to loopback.
-  const credentials = { tls: await readTls(cert, key), token: readToken(tokenFile) };
-  const { url, close } = await listen(parseAddress('127.0.0.1:0'), credentials, Promise.resolve(answers));
-  rig.defer(close);
-
+  const { url, cert, key, tokenFile } = await guardedListener(rig);
   const ask = (path, authorization) =>
     get(url, path, { ca: readFileSync(cert), headers: authorization && { authorization } });
   for (const wrong of [undefined, 'Bearer s3cre', 'Bearer ', 'Basic s3cret'])

@@ -1,0 +1,52 @@
+import type { Verdict } from './guard/verdict.ts';
+
+/** `untilSafe` ran out of time. */
+export class ClockUnsafeError extends Error {
+  override readonly name = 'ClockUnsafeError';
+  readonly verdict: Verdict;
+
+  constructor(verdict: Verdict) {
+    super(describeRefusal(verdict));
+    this.verdict = verdict;
+  }
+}
+
+export const describeRefusal = ({ state, reasons }: Verdict): string =>
+  `the clock is not safe (${state})${reasons?.[0] ? `: ${reasons[0].message}` : ''}`;
+
+export const LOSSES = {
+  expired: 'it could not be renewed in time',
+  taken: 'Redis no longer has it',
+  max_hold: 'it was held for longer than maxHoldMs',
+  released: 'it has been released',
+} as const;
+export type Loss = keyof typeof LOSSES;
+
+/** The reason of a lease's signal, and what `assertHeld` throws. */
+export class LeaseLostError extends Error {
+  override readonly name = 'LeaseLostError';
+  readonly lock: string;
+  readonly reason: Loss;
+
+  constructor(lock: string, reason: Loss) {
+    super(`the lease on ${lock} may be gone: ${LOSSES[reason]}`);
+    this.lock = lock;
+    this.reason = reason;
+  }
+}
+
+/** Redis, or the folder of claims, failed or did not answer in time. */
+export class StoreError extends Error {
+  override readonly name = 'StoreError';
+}
+
+export const errorCode = (error: unknown): string | undefined =>
+  error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;
+
+export const errorMessage = (error: unknown): string => (error instanceof Error ? error.message : String(error));
+
+/** Redis repeats the arguments of a command that it does not know, and AUTH's is a password. */
+export const withoutSecrets = (error: unknown): string =>
+  (errorMessage(error) || (errorCode(error) ?? 'failed'))
+    .replace(/\/\/\S*@/g, '//***@')
+    .replace(/, with args beginning.*/s, '');

@@ -1,0 +1,117 @@
+import { type Clocks, type Instant, latest, plus } from '../clocks.ts';
+import type { Health } from '../health.ts';
+import { LONGEST_HOLD_DOWN_MS, type Reading, Sentinel, SIZE_NOISE_MS } from '../sentinel.ts';
+import type { Verdict } from './verdict.ts';
+
+export interface Rules {
+  readonly stepThresholdMs: number;
+  readonly settleMs: number;
+  /** An answer is late once this long has passed since it was asked for. */
+  readonly lateAfterMs: number;
+  readonly graceMs: number;
+  readonly whenUnknown: 'refuse' | 'proceed';
+  readonly reportOnly: boolean;
+}
+
+type Reason = Verdict['reasons'][number];
+const NEVER = Number.POSITIVE_INFINITY as Instant;
+
+/** A guard's verdict, from the agent's answers and its own sentinel. It does no I/O. ClockGuard.java mirrors it. */
+export class Judgement {
+  readonly #rules: Rules;
+  readonly #sentinel: Sentinel;
+  #answer: { readonly health: Health; readonly askedAt: Instant } | null = null;
+  #failure = 'the agent has not answered yet';
+  #jumps = 0;
+  #holdDown: { readonly reason: Reason; readonly at: Instant; readonly until: Instant } | null = null;
+  #replayUntil = 0 as Instant;
+  #last: Verdict | null = null;
+  #lastHoldsUntil = NEVER;
+
+  constructor(clocks: Clocks, rules: Rules) {
+    this.#rules = rules;
+    this.#sentinel = new Sentinel(clocks);
+  }
+
+  now(): Instant {
+    const reading = this.#sentinel.read();
+    if (reading.jump) this.#noteJump(reading, reading.jump);
+    return reading.at;
+  }
+
+  hear(health: Health, askedAt: Instant): void {
+    this.#answer = { health, askedAt };
+    this.#failure = "the agent's answer is late";
+    this.#last = null;
+  }
+
+  hearNothing(why: string): void {
+    this.#failure = why;
+    this.#last = null;
+  }
+
+  verdict(): Verdict {
+    const at = this.now();
+    if (!this.#last || at >= this.#lastHoldsUntil) {
+      const { until, safe, ...rest } = this.#judge(at);
+      const epoch = `${this.#answer?.health.epoch ?? 'none'}${this.#jumps ? `/${this.#jumps}` : ''}`;
+      this.#last = Object.freeze({ safe: safe || this.#rules.reportOnly, ...rest, epoch, wouldRefuse: !safe });
+      this.#lastHoldsUntil = until;
+    }
+    return this.#last;
+  }
+
+  #judge(at: Instant): Pick<Verdict, 'safe' | 'state' | 'reasons'> & { readonly until: Instant } {
+    const { lateAfterMs, graceMs, whenUnknown } = this.#rules;
+    const holdDown = this.#holdDown;
+    if (holdDown && at < holdDown.until) {
+      return { safe: false, state: 'settling', reasons: [holdDown.reason], until: holdDown.until };
+    }
+    const proceeds = whenUnknown === 'proceed';
+    const silence: Reason = { code: 'agent_unreachable', message: this.#failure };
+    const unknown = { safe: proceeds, state: 'unknown', reasons: [silence], until: NEVER } as const;
+    if (!this.#answer) return unknown;
+
+    const { health, askedAt } = this.#answer;
+    const { safe, state, reasons } = health;
+    // It spoke of the clock as it was before a step.
+    if (safe && holdDown && askedAt < holdDown.at) return unknown;
+    const lateAt = plus(askedAt, lateAfterMs);
+    if (at < lateAt) return { safe: safe || (state === 'unknown' && proceeds), state, reasons, until: lateAt };
+
+    const graceEnd = plus(askedAt, Math.min(lateAfterMs + graceMs, health.holdoverRemainingMs ?? NEVER));
+    if (safe && at < graceEnd) return { safe, state, reasons: [...reasons, silence], until: graceEnd };
+    // Losing the agent does not make a clock good that it had called bad.
+    const badUntil = safe || state === 'unknown' ? at : plus(askedAt, health.retryAfterMs ?? NEVER);
+    return at < badUntil ? { ...unknown, safe: false, reasons: [silence, ...reasons], until: badUntil } : unknown;
+  }
+
+  #noteJump(reading: Reading, { stepMs, suspendedMs, after }: NonNullable<Reading['jump']>): void {
+    const { at } = reading;
+    const { stepThresholdMs, settleMs } = this.#rules;
+    this.#jumps++;
+    this.#last = null;
+    if (suspendedMs === 0 && isLeapSecond(stepMs, reading.wallMs - stepMs, at - after)) return;
+
+    this.#replayUntil = latest(at, plus(latest(this.#replayUntil, at), -stepMs));
+    const isStep = Math.abs(stepMs) >= stepThresholdMs - SIZE_NOISE_MS;
+    if (!isStep && suspendedMs < stepThresholdMs) return;
+    const seconds = (ms: number) => `${(Math.abs(ms) / 1e3).toFixed(1)} s`;
+    const reason: Reason = isStep
+      ? {
+          code: stepMs < 0 ? 'step_backward' : 'step_forward',
+          message: `this process saw the clock step ${stepMs < 0 ? 'back' : 'forward'} ${seconds(stepMs)}`,
+        }
+      : { code: 'resumed', message: `this process saw the host resume from ${seconds(suspendedMs)} of suspend` };
+    this.#holdDown = { reason, at, until: plus(at, Math.min(LONGEST_HOLD_DOWN_MS, this.#replayUntil - at + settleMs)) };
+  }
+}
+
+/** One second, at the midnight that ends June or December in UTC. It hits every host at once, and must stop none. */
+function isLeapSecond(stepMs: number, unsteppedWallMs: number, sinceLastReadingMs: number): boolean {
+  if (Math.abs(Math.abs(stepMs) - 1000) > 50) return false;
+  // A deleted second is skipped at 23:59:59.
+  const justAfter = new Date(unsteppedWallMs + 1100);
+  const midnightMs = Date.UTC(justAfter.getUTCFullYear(), justAfter.getUTCMonth() < 6 ? 0 : 6);
+  return unsteppedWallMs - sinceLastReadingMs <= midnightMs + 2000;
+}

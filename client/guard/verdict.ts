@@ -1,0 +1,17 @@
+import type { ReasonCode, State } from '../health.ts';
+
+export interface Verdict {
+  /** Whether to start new work. */
+  readonly safe: boolean;
+  readonly state: State;
+  readonly reasons: readonly { readonly code: ReasonCode | 'agent_unreachable'; readonly message: string }[];
+  /** Equal epochs before and after a piece of work mean that the clock did not jump in between. */
+  readonly epoch: string;
+  /** The opposite of `safe`, except in report-only mode, where `safe` is always true. */
+  readonly wouldRefuse: boolean;
+}
+
+/** What locks and jobs need of a guard. */
+export interface ClockCheck {
+  check(): Verdict;
+}

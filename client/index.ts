@@ -1,0 +1,9 @@
+export { ClockUnsafeError, LeaseLostError, StoreError } from './errors.ts';
+export { ClockGuard } from './guard/clock-guard.ts';
+export type { ClockGuardOptions } from './guard/settings.ts';
+export type { Verdict } from './guard/verdict.ts';
+export type { ClockEvent, Health } from './health.ts';
+export { Jobs } from './jobs/jobs.ts';
+export type { Claim, JobResult, JobRun, JobsOptions, OnceOptions } from './jobs/types.ts';
+export { Locks } from './locks/locks.ts';
+export type { Lease, LockOptions, LockRefusal, LockResult, LocksOptions } from './locks/types.ts';

@@ -1,0 +1,170 @@
+import { StoreError, withoutSecrets } from '../errors.ts';
+import { instant, inTime, pause } from '../waiting.ts';
+import { type Entry, entryAt, type Ledger, obstacleAt, parseLedger, pruned, toClaim, withEntry } from './ledger.ts';
+import { newOwner, type Store, update } from './store.ts';
+import type { AlreadyClaimed, Claim } from './types.ts';
+
+export const DEFAULT_KEEP = 200;
+const RECORDING_ATTEMPTS = 3;
+
+export interface Wish {
+  readonly slotMs: number;
+  readonly retry: boolean;
+  readonly keep: number;
+}
+
+const asStoreError = (error: unknown): never => {
+  throw new StoreError(withoutSecrets(error));
+};
+
+async function withAbandoned(store: Store, ledger: Ledger): Promise<Ledger> {
+  const judge = async (entry: Entry): Promise<Entry> =>
+    entry.state === 'running' && !(await store.isAlive(entry.owner)) ? { ...entry, state: 'abandoned' } : entry;
+  return { ...ledger, entries: await Promise.all(ledger.entries.map(judge)) };
+}
+
+const countAbandoned = ({ entries }: Ledger): number => entries.filter(({ state }) => state === 'abandoned').length;
+
+async function currentLedger(store: Store): Promise<Ledger> {
+  for (;;) {
+    const { revision, text } = await store.read();
+    const stored = parseLedger(text);
+    const ledger = await withAbandoned(store, stored);
+    // An owner that has gone since the read may have finished in good order.
+    if (countAbandoned(ledger) === countAbandoned(stored) || (await store.read()).revision === revision) return ledger;
+  }
+}
+
+export const listClaims = (store: Store, timeoutMs: number): Promise<Claim[]> =>
+  inTime(timeoutMs, currentLedger(store)).then(({ entries }) => entries.map(toClaim), asStoreError);
+
+const refusal = (obstacle: Entry | null): AlreadyClaimed => ({
+  outcome: 'already_claimed',
+  claim: obstacle && toClaim(obstacle),
+});
+
+/** One process's dealings with one slot. Its methods reject with a StoreError, and can be called again after that. */
+export class Claimant {
+  /** Earlier claims that this one was the first to find abandoned. */
+  abandonedFound = 0;
+  readonly #store: Store;
+  readonly #wish: Wish;
+  readonly #owner = newOwner();
+  #alive: Promise<() => Promise<void>> | undefined;
+  /** Attempts run one after another, so that one which outlasts its time limit cannot undo a later one. */
+  #lastAttempt: Promise<unknown> = Promise.resolve();
+  #replaced: Entry | undefined;
+  #hasProposed = false;
+  #hasLeft = false;
+  #claimedAt = 0;
+
+  constructor(store: Store, wish: Wish) {
+    this.#store = store;
+    this.#wish = wish;
+  }
+
+  /** Reads only. */
+  async peek(timeoutMs: number): Promise<AlreadyClaimed | null> {
+    const ledger = await inTime(timeoutMs, currentLedger(this.#store)).catch(asStoreError);
+    const obstacle = obstacleAt(ledger, this.#wish.slotMs, this.#wish.retry);
+    return obstacle === undefined || obstacle?.owner.id === this.#owner.id ? null : refusal(obstacle);
+  }
+
+  claim(timeoutMs: number): Promise<Entry | AlreadyClaimed> {
+    const attempt = this.#lastAttempt.then(() => this.#claim());
+    this.#lastAttempt = attempt.catch(() => {});
+    return inTime(timeoutMs, attempt).catch(asStoreError);
+  }
+
+  /** Resolves to whether the result was stored. */
+  async finish(state: 'succeeded' | 'failed', result: string | null, timeoutMs: number): Promise<boolean> {
+    const durationMs = Math.round(instant() - this.#claimedAt);
+    const record = () =>
+      this.#change((ledger, own) =>
+        own.durationMs === null ? withEntry(ledger, { ...own, state, result, durationMs }) : null,
+      );
+    let recorded = false;
+    for (let attempt = 1; !recorded && attempt <= RECORDING_ATTEMPTS; attempt++) {
+      if (attempt > 1) await pause(timeoutMs / 10);
+      recorded = await inTime(timeoutMs, record()).then(
+        () => true,
+        () => false,
+      );
+    }
+    await inTime(recorded ? timeoutMs : 0, this.#leave()).catch(() => {});
+    return recorded;
+  }
+
+  /** For a claimant that will not run. A claim that gets through late is taken back, so that another can have the slot. */
+  async withdraw(timeoutMs: number): Promise<void> {
+    this.#hasLeft = true;
+    const undo = (ledger: Ledger, own: Entry) =>
+      this.#replaced
+        ? withEntry(ledger, this.#replaced)
+        : { ...ledger, entries: ledger.entries.filter((entry) => entry !== own) };
+    const withdrawal = this.#lastAttempt
+      .then(() => (this.#hasProposed ? this.#change(undo) : undefined))
+      .finally(() => this.#leave());
+    await inTime(timeoutMs, withdrawal).catch(() => {});
+  }
+
+  async #claim(): Promise<Entry | AlreadyClaimed> {
+    const { slotMs, retry, keep } = this.#wish;
+    const owner = this.#owner;
+    let outcome: Entry | AlreadyClaimed = refusal(null);
+    if (this.#hasLeft) return outcome;
+    // Before the claim exists, or it would look abandoned.
+    this.#alive ??= this.#store.stayAlive(owner);
+    await this.#alive.catch((error: unknown) => {
+      this.#alive = undefined;
+      throw error;
+    });
+
+    let abandoned = 0;
+    await update(this.#store, async (text) => {
+      const stored = parseLedger(text);
+      const own = entryAt(stored, slotMs);
+      if (own?.owner.id === owner.id) {
+        outcome = own;
+        this.abandonedFound += abandoned;
+        return null;
+      }
+      const ledger = await withAbandoned(this.#store, stored);
+      const obstacle = obstacleAt(ledger, slotMs, retry);
+      if (obstacle !== undefined || this.#hasLeft) {
+        outcome = refusal(obstacle ?? null);
+        return null;
+      }
+      abandoned = countAbandoned(ledger) - countAbandoned(stored);
+      this.#replaced = entryAt(ledger, slotMs);
+      this.#hasProposed = true;
+      const numbers = { token: ledger.lastToken + 1, attempt: (this.#replaced?.attempt ?? 0) + 1 };
+      const entry = {
+        slotMs,
+        state: 'running',
+        ...numbers,
+        owner,
+        startedAtMs: Date.now(),
+        durationMs: null,
+        result: null,
+      } as const;
+      return JSON.stringify(pruned(withEntry(ledger, entry), keep));
+    });
+    this.#claimedAt = instant();
+    return outcome;
+  }
+
+  /** Changes our own entry, if the slot is still ours. */
+  #change(change: (ledger: Ledger, own: Entry) => Ledger | null): Promise<void> {
+    return update(this.#store, (text) => {
+      const ledger = parseLedger(text);
+      const own = entryAt(ledger, this.#wish.slotMs);
+      const changed = own?.owner.id === this.#owner.id ? change(ledger, own) : null;
+      return changed && JSON.stringify(changed);
+    });
+  }
+
+  async #leave(): Promise<void> {
+    await (await this.#alive)?.();
+  }
+}

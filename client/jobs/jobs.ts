@@ -1,0 +1,125 @@
+import { join, resolve } from 'node:path';
+import { LeaseLostError } from '../errors.ts';
+import type { ClockCheck } from '../guard/verdict.ts';
+import { badOption, checkKeys, checkMethod, checkWork, choiceOption, numberOption, signalOption } from '../options.ts';
+import { checkRecorder, type Recorder } from '../recorder.ts';
+import { serverOf } from '../redis/server.ts';
+import { attemptLimitMs, instant, jittered, pause } from '../waiting.ts';
+import { Claimant, DEFAULT_KEEP, listClaims } from './claimant.ts';
+import { asFileName, fileStore } from './file-store.ts';
+import type { Entry } from './ledger.ts';
+import { isJobName, JOB_NAMES } from './name.ts';
+import { type Hindrance, hindranceTo, storeDeferral } from './readiness.ts';
+import { redisStore } from './redis-store.ts';
+import type { Store } from './store.ts';
+import type { AlreadyClaimed, Claim, Deferral, JobResult, JobRun, JobsOptions, OnceOptions } from './types.ts';
+
+const RETRY_MS = 200;
+/** Timers can fire a moment early, so a slot this near is waited for even with no `waitMs`. */
+const EARLY_MS = 1000;
+/** In 1973. Anything less is a time in seconds, passed by mistake. */
+const EARLIEST_SLOT_MS = 1e11;
+
+/** Runs each scheduled instant of a job at most once, by claiming it durably first. */
+export class Jobs {
+  readonly #storeOf: (job: string) => Store;
+  readonly #clock: ClockCheck;
+  readonly #keep: number;
+  readonly #timeoutMs: number;
+  readonly #metrics: Recorder | undefined;
+
+  constructor(options: JobsOptions) {
+    checkKeys('Jobs', options, ['redis', 'stateDir', 'clock', 'keep', 'timeoutMs', 'metrics']);
+    const { redis, stateDir, clock } = options;
+    if (stateDir === undefined) {
+      if (!redis || Array.isArray(redis))
+        throw badOption('redis', 'one client (claims are not kept by majority), unless stateDir is given', redis);
+      const server = serverOf(redis);
+      this.#storeOf = (job) => redisStore(server, job);
+    } else {
+      if (typeof stateDir !== 'string' || stateDir === '' || redis)
+        throw badOption('stateDir', 'a path, given without redis', stateDir);
+      const folder = resolve(stateDir, 'jobs');
+      this.#storeOf = (job) => fileStore(join(folder, asFileName(job)));
+    }
+    checkMethod('clock', clock, 'check', 'a ClockGuard (await ClockGuard.connect())');
+    this.#clock = clock;
+    this.#keep = Math.ceil(numberOption('keep', options.keep ?? DEFAULT_KEEP, 1, 10_000));
+    this.#timeoutMs = numberOption('timeoutMs', options.timeoutMs ?? 2000, 1);
+    this.#metrics = checkRecorder(options.metrics);
+  }
+
+  /** If the work throws, the claim is kept as failed, and the error is thrown on. */
+  once<Value>(options: OnceOptions, work: (run: JobRun) => Value | Promise<Value>): Promise<JobResult<Value>> {
+    checkKeys('once', options, ['job', 'slot', 'waitMs', 'retry', 'signal']);
+    checkWork(work);
+    const { job, slot } = options;
+    const slotMs = slot instanceof Date ? slot.getTime() : slot;
+    if (!Number.isInteger(slotMs) || slotMs < EARLIEST_SLOT_MS || slotMs > 8.64e15) {
+      throw badOption('slot', 'a Date, or whole milliseconds since 1970', slot);
+    }
+    const retry = choiceOption('retry', options.retry ?? false, [true, false]);
+    const claimant = new Claimant(this.#store(job), { slotMs, retry, keep: this.#keep });
+    const waitMs = numberOption('waitMs', options.waitMs ?? 0, 0, Infinity);
+    return this.#run(job, claimant, this.#claim(claimant, slotMs, waitMs, signalOption(options.signal)), work);
+  }
+
+  /** The claims that are kept, oldest slot first. Rejects with a StoreError. */
+  claims(job: string): Promise<Claim[]> {
+    return listClaims(this.#store(job), this.#timeoutMs);
+  }
+
+  #store(job: string): Store {
+    if (!isJobName(job)) throw badOption('job', JOB_NAMES, job);
+    return this.#storeOf(job);
+  }
+
+  async #claim(
+    claimant: Claimant,
+    slotMs: number,
+    waitMs: number,
+    signal?: AbortSignal,
+  ): Promise<Entry | AlreadyClaimed | Deferral> {
+    const deadline = instant() + waitMs;
+    for (;;) {
+      signal?.throwIfAborted();
+      const limitMs = attemptLimitMs(this.#timeoutMs, waitMs, deadline - instant());
+      const result = hindranceTo(slotMs, this.#clock) ?? (await claimant.claim(limitMs).catch(storeDeferral));
+      if (!('outcome' in result) || result.outcome === 'already_claimed') return result;
+      const { earlyByMs, ...deferral }: Hindrance = result;
+      const leftMs = deadline - instant();
+      if (earlyByMs === undefined ? leftMs <= 0 : earlyByMs > Math.max(leftMs, EARLY_MS)) return deferral;
+      await pause(Math.min(earlyByMs ?? leftMs, jittered(RETRY_MS)), signal);
+    }
+  }
+
+  async #run<Value>(
+    job: string,
+    claimant: Claimant,
+    claiming: Promise<Entry | AlreadyClaimed | Deferral>,
+    work: (run: JobRun) => Value | Promise<Value>,
+  ): Promise<JobResult<Value>> {
+    this.#metrics?.job(job, 'succeeded', 0);
+    const claim = await claiming.catch(async (error: unknown) => {
+      await claimant.withdraw(RETRY_MS);
+      throw error;
+    });
+    if ('outcome' in claim) {
+      await claimant.withdraw(RETRY_MS);
+      this.#metrics?.job(job, claim.outcome === 'deferred' ? 'gave_up' : claim.outcome, 1);
+      return claim;
+    }
+    this.#metrics?.job(job, 'abandoned', claimant.abandonedFound);
+    const { slotMs, token, attempt } = claim;
+    let value: Value;
+    try {
+      value = await work({ slot: new Date(slotMs), token, attempt });
+    } catch (error) {
+      this.#metrics?.job(job, error instanceof LeaseLostError ? 'lease_lost' : 'failed', 1);
+      await claimant.finish('failed', null, this.#timeoutMs);
+      throw error;
+    }
+    this.#metrics?.job(job, 'succeeded', 1);
+    return { outcome: 'ran', value, token, recorded: await claimant.finish('succeeded', null, this.#timeoutMs) };
+  }
+}

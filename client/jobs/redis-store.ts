@@ -1,0 +1,56 @@
+import { errorCode } from '../errors.ts';
+import { script } from '../redis/script.ts';
+import type { Server } from '../redis/server.ts';
+import { type Owner, ownPidSpace, type Store } from './store.ts';
+
+// The ledger has no TTL, which a forward step on the Redis host would expire.
+const READ = script(
+  `local fields = redis.call('hmget', KEYS[1], 'revision', 'ledger')\nreturn {fields[1] or '0', fields[2] or ''}`,
+);
+const PROPOSE = script(`
+if (redis.call('hget', KEYS[1], 'revision') or '0') == ARGV[1] then
+  redis.call('hset', KEYS[1], 'revision', ARGV[1] + 1, 'ledger', ARGV[2])
+end
+return 0`);
+const BEAT = script(`redis.call('set', KEYS[1], 1, 'px', ARGV[1])\nreturn 0`);
+const STOP_BEATING = script(`return redis.call('del', KEYS[1])`);
+const IS_BEATING = script(`return redis.call('exists', KEYS[1])`);
+
+const HEARTBEAT_TTL_MS = 60_000;
+const heartbeatOf = ({ id }: Owner): string[] => [`clockwarden:v1:alive:${id}`];
+
+export function redisStore(server: Server, job: string): Store {
+  const keys = [`clockwarden:v1:job:${job}`];
+  return {
+    async read() {
+      const [revision, text] = (await server.run(READ, keys, [])) as unknown[];
+      return { revision: Number(revision), text: String(text) || null };
+    },
+    async propose(onRevision, text) {
+      await server.run(PROPOSE, keys, [String(onRevision), text]);
+    },
+    async stayAlive(owner) {
+      const beat = () => server.run(BEAT, heartbeatOf(owner), [String(HEARTBEAT_TTL_MS)]);
+      await beat();
+      const timer = setInterval(() => beat().catch(() => {}), HEARTBEAT_TTL_MS / 6).unref();
+      return async () => {
+        clearInterval(timer);
+        await server.run(STOP_BEATING, heartbeatOf(owner), []);
+      };
+    },
+    isAlive: async (owner) =>
+      !hasExitedHere(owner) && Number(await server.run(IS_BEATING, heartbeatOf(owner), [])) === 1,
+  };
+}
+
+/** On its own host there is no need to wait for the heartbeat to lapse. */
+function hasExitedHere({ pid, pidSpace }: Owner): boolean {
+  if (pidSpace === null || pidSpace !== ownPidSpace()) return false;
+  try {
+    // Signal 0 only asks whether the process exists.
+    process.kill(pid, 0);
+    return false;
+  } catch (error) {
+    return errorCode(error) === 'ESRCH';
+  }
+}

@@ -1,0 +1,146 @@
+import { randomUUID } from 'node:crypto';
+import { hostname } from 'node:os';
+import type { Script } from '../redis/script.ts';
+import type { Server } from '../redis/server.ts';
+import { ballot } from './ballot.ts';
+import * as layout from './layout.ts';
+import type { Probation } from './probation.ts';
+
+/** One server is a majority of one, so a plain lock and Redlock differ only in having a probation. */
+export interface Deployment {
+  readonly servers: readonly Server[];
+  readonly probation: Probation | null;
+  counterOf(key: string): string;
+}
+
+export type Attempt =
+  | { readonly token: number }
+  | { readonly reason: 'held'; readonly expiresInMs: number }
+  | { readonly reason: 'servers_restarted' }
+  | { readonly reason: 'redis_unavailable'; readonly failure: string };
+
+interface Vote {
+  readonly status: number;
+  /** The token if granted, and the time left if held. */
+  readonly value: number;
+  readonly runId: string;
+}
+
+let whoAmI: string | undefined;
+
+/** One try for a lock under a fresh owner, and all that this owner then says to the servers. */
+export class Acquisition {
+  readonly owner: string;
+  readonly #deployment: Deployment;
+  readonly #name: string;
+  readonly #ttl: string;
+  readonly #majority: number;
+  /** For each server, whether it may hold the lock for us, once it has answered. */
+  #mayHold: Promise<boolean>[] = [];
+  /** Servers that had not answered at the last count. A release is sent to them, and not waited for. */
+  readonly #silent: Set<Server>;
+
+  constructor(deployment: Deployment, name: string, ttlMs: number) {
+    whoAmI ??= `${hostname()}:${process.pid}`;
+    this.owner = `${randomUUID()}:${whoAmI}`;
+    this.#deployment = deployment;
+    this.#name = name;
+    this.#ttl = String(Math.ceil(ttlMs));
+    this.#majority = (deployment.servers.length >> 1) + 1;
+    this.#silent = new Set(deployment.servers);
+  }
+
+  async take(timeoutMs: number): Promise<Attempt> {
+    const { servers } = this.#deployment;
+    const requests = servers.map((server) => this.#ask(server));
+    this.#mayHold = requests.map((request) =>
+      request.then(
+        ({ status }) => status === layout.GRANTED,
+        () => true,
+      ),
+    );
+    // By run_id, or a server that is listed twice would vote twice.
+    const grantsIn = (votes: readonly Vote[]) =>
+      new Map(votes.filter(({ status }) => status === layout.GRANTED).map(({ runId, value }) => [runId, value]));
+    const isDecided = (votes: readonly Vote[]) =>
+      grantsIn(votes).size >= this.#majority ||
+      votes.filter(({ status }) => status === layout.HELD).length > servers.length - this.#majority;
+    const { replies, failure } = await ballot(requests, { timeoutMs, isDecided });
+
+    const tokens = [...grantsIn(replies).values()];
+    if (tokens.length >= this.#majority) return this.#agreeOnToken(tokens, timeoutMs);
+    const holds = replies.filter(({ status }) => status === layout.HELD);
+    if (holds.length > 0)
+      return { reason: 'held', expiresInMs: Math.min(...holds.map(({ value }) => (value < 0 ? Infinity : value))) };
+    if (replies.some(({ status }) => status === layout.SITTING_OUT) && replies.length >= this.#majority)
+      return { reason: 'servers_restarted' };
+    return { reason: 'redis_unavailable', failure: failure ?? 'one server is listed twice' };
+  }
+
+  /** Whether a majority still holds it. Null if that could not be learnt. */
+  renew(timeoutMs: number): Promise<boolean | null> {
+    return this.#poll(this.#onEach(layout.RENEW, this.#ttl), timeoutMs, true);
+  }
+
+  /** The count is for those who look at the lock. Only the last release frees it, so nothing waits for this. */
+  setHolds(count: number): void {
+    for (const request of this.#onEach(layout.SET_HOLDS, String(count))) request.catch(() => {});
+  }
+
+  /** Whether a majority held it until now. Each server is told after it has answered, however late that is. */
+  release(timeoutMs: number): Promise<boolean | null> {
+    const { servers } = this.#deployment;
+    const requests = servers.map(async (server, index) => {
+      if (!(await this.#mayHold[index])) return 0;
+      const channel = layout.channelOf(server.keyPrefix + this.#name);
+      return server.run(layout.RELEASE, [this.#name], [this.owner, channel, server.isCluster ? '1' : '0']);
+    });
+    for (const request of requests) request.catch(() => {});
+    const awaited = requests.filter((_, index) => !this.#silent.has(servers[index] as Server));
+    return awaited.length > 0 ? this.#poll(awaited, timeoutMs, false) : Promise.resolve(null);
+  }
+
+  async #ask(server: Server): Promise<Vote> {
+    const { probation } = this.#deployment;
+    const keys = [this.#name, this.#counterOn(server), ...(probation ? [layout.VOTING_MARKER] : [])];
+    const [status, value, runId] = (await server.run(layout.ACQUIRE, keys, [this.owner, this.#ttl])) as unknown[];
+    this.#silent.delete(server);
+    const vote = { status: Number(status), value: Number(value), runId: String(runId) };
+    if (vote.status === layout.SITTING_OUT) probation?.sitsOut(server, vote.runId);
+    else probation?.votes(server);
+    return vote;
+  }
+
+  /** The highest is used only once a majority has it, since any later majority shares a server with that one. */
+  async #agreeOnToken(tokens: readonly number[], timeoutMs: number): Promise<Attempt> {
+    const token = Math.max(...tokens);
+    if (tokens.every((each) => each === token)) return { token };
+    const requests = this.#deployment.servers.map((server) =>
+      server.run(layout.RAISE_COUNTER, [this.#name, this.#counterOn(server)], [this.owner, String(token)]),
+    );
+    if (await this.#poll(requests, timeoutMs, false)) return { token };
+    return { reason: 'redis_unavailable', failure: 'the token could not be written to a majority' };
+  }
+
+  #counterOn(server: Server): string {
+    return this.#deployment.counterOf(server.keyPrefix + this.#name);
+  }
+
+  #onEach(script: Script, argument: string): Promise<unknown>[] {
+    return this.#deployment.servers.map((server) => server.run(script, [this.#name], [this.owner, argument]));
+  }
+
+  async #poll(
+    requests: readonly Promise<unknown>[],
+    timeoutMs: number,
+    inBackground: boolean,
+  ): Promise<boolean | null> {
+    const outcomeOf = (replies: readonly unknown[]) => {
+      const ayes = replies.filter((reply) => Number(reply) === 1).length;
+      if (ayes >= this.#majority) return true;
+      return replies.length - ayes > this.#deployment.servers.length - this.#majority ? false : null;
+    };
+    const isDecided = (replies: readonly unknown[]) => outcomeOf(replies) !== null;
+    return outcomeOf((await ballot(requests, { timeoutMs, isDecided, inBackground })).replies);
+  }
+}

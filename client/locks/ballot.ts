@@ -1,0 +1,45 @@
+import { withoutSecrets } from '../errors.ts';
+
+export interface Ballot<Reply> {
+  /** In the order in which they came. */
+  readonly replies: readonly Reply[];
+  /** Why a server gave none, if one gave none. */
+  readonly failure: string | null;
+}
+
+export interface BallotRules<Reply> {
+  readonly timeoutMs: number;
+  /** Ends the wait before every server has answered. */
+  isDecided(replies: readonly Reply[]): boolean;
+  /** The wait must not keep the process alive. */
+  readonly inBackground?: boolean;
+}
+
+/** Gathers the replies to requests that were all sent at once. It never rejects. */
+export function ballot<Reply>(requests: readonly Promise<Reply>[], rules: BallotRules<Reply>): Promise<Ballot<Reply>> {
+  return new Promise((resolve) => {
+    const replies: Reply[] = [];
+    let failure: string | null = null;
+    let awaited = requests.length;
+    const end = () => {
+      clearTimeout(timer);
+      resolve({ replies: [...replies], failure });
+    };
+    const timer = setTimeout(() => {
+      failure ??= `no answer came in ${Math.round(rules.timeoutMs)} ms`;
+      // After a stall of this process, timers run before the replies that are waiting are read.
+      setImmediate(end);
+    }, rules.timeoutMs);
+    if (rules.inBackground) timer.unref();
+
+    const onReply = (reply: Reply) => {
+      replies.push(reply);
+      if (--awaited === 0 || rules.isDecided(replies)) end();
+    };
+    const onError = (error: unknown) => {
+      failure ??= withoutSecrets(error);
+      if (--awaited === 0) end();
+    };
+    for (const request of requests) request.then(onReply, onError);
+  });
+}

@@ -1,0 +1,37 @@
+// "clockwarden/metrics": apart from the rest, so that only those who ask for it load prom-client.
+import { Counter, Histogram, register } from 'prom-client';
+import { checkMethod } from './options.ts';
+import { JOB_OUTCOMES, LOCK_OUTCOMES, type Recorder } from './recorder.ts';
+
+/** Call it once for a registry, and pass the result as `metrics` to each ClockGuard, Locks and Jobs. */
+export function prometheusMetrics(registry: { registerMetric(metric: never): void } = register): Recorder {
+  checkMethod('registry', registry, 'registerMetric', 'a prom-client Registry');
+  const registers = [registry as typeof register];
+  const counter = (name: string, help: string, labelNames: string[], firstLabels: readonly string[] = []) => {
+    const metric = new Counter({ name: `clockwarden_${name}_total`, help, labelNames, registers });
+    for (const value of firstLabels) metric.labels(value).inc(0);
+    return metric;
+  };
+  const refusals = counter('guard_refusals', 'Checks that found the clock unsafe.', ['state', 'enforced']);
+  const attempts = counter('lock_attempts', 'Calls that asked for a lock.', ['outcome'], LOCK_OUTCOMES);
+  const renewals = counter('lock_renewals', 'Renewals of leases.', ['outcome'], ['succeeded', 'failed']);
+  const losses = counter('lock_losses', 'Leases lost while held.', ['reason'], ['expired', 'taken', 'max_hold']);
+  const jobs = counter('job_outcomes', 'How calls to run a job ended.', ['job_name', 'outcome']);
+  const held = new Histogram({
+    name: 'clockwarden_lock_hold_seconds',
+    help: 'The time from taking a lock to releasing it.',
+    buckets: [0.01, 0.1, 1, 10, 30, 60, 300, 1800],
+    registers,
+  });
+  return {
+    refusal: (state, enforced) => refusals.labels(state, String(enforced)).inc(),
+    lockAttempt: (outcome) => attempts.labels(outcome).inc(),
+    lockRenewal: (succeeded) => renewals.labels(succeeded ? 'succeeded' : 'failed').inc(),
+    lockLoss: (reason) => losses.labels(reason).inc(),
+    lockHeld: (seconds) => held.observe(seconds),
+    job(name, outcome, count) {
+      // A counter that first appears at 1 shows no increase.
+      for (const each of JOB_OUTCOMES) jobs.labels(name, each).inc(each === outcome ? count : 0);
+    },
+  };
+}

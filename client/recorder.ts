@@ -1,0 +1,20 @@
+import { checkMethod } from './options.ts';
+
+export const LOCK_OUTCOMES = ['acquired', 'held', 'clock_unsafe', 'redis_unavailable', 'servers_restarted'] as const;
+export const JOB_OUTCOMES = ['succeeded', 'failed', 'already_claimed', 'gave_up', 'lease_lost', 'abandoned'] as const;
+export type JobOutcome = (typeof JOB_OUTCOMES)[number];
+
+/** What `prometheusMetrics` returns. Its methods are not part of the public contract. */
+export interface Recorder {
+  refusal(state: string, enforced: boolean): void;
+  lockAttempt(outcome: (typeof LOCK_OUTCOMES)[number]): void;
+  lockRenewal(succeeded: boolean): void;
+  lockLoss(reason: string): void;
+  lockHeld(seconds: number): void;
+  job(name: string, outcome: JobOutcome, count: number): void;
+}
+
+export function checkRecorder(metrics: Recorder | undefined): Recorder | undefined {
+  if (metrics !== undefined) checkMethod('metrics', metrics, 'lockAttempt', 'the result of prometheusMetrics()');
+  return metrics;
+}

@@ -1,0 +1,142 @@
+// One Redis deployment, through the user's own ioredis or node-redis client. Neither library is imported.
+import { errorMessage } from '../errors.ts';
+import { badOption } from '../options.ts';
+import type { Script } from './script.ts';
+
+export interface Subscriber {
+  subscribe(channel: string): Promise<unknown>;
+  unsubscribe(channel: string): Promise<unknown>;
+  close(): void;
+}
+
+export interface Server {
+  readonly isCluster: boolean;
+  /** What the client puts before each key. */
+  readonly keyPrefix: string;
+  run(script: Script, keys: string[], args: string[]): Promise<unknown>;
+  /** A connection of its own, where the client needs one to listen. */
+  openSubscriber(onMessage: (channel: string) => void): Subscriber;
+}
+
+type Send = (sourceOrSha: string, keys: string[], args: string[]) => Promise<unknown>;
+type ChannelCommand = (channel: string, listener?: unknown) => Promise<unknown>;
+
+interface IoRedis {
+  readonly isCluster: boolean;
+  readonly options: { readonly keyPrefix?: string };
+  evalsha(sha: string, keyCount: number, ...rest: string[]): Promise<unknown>;
+  eval(source: string, keyCount: number, ...rest: string[]): Promise<unknown>;
+  duplicate(
+    ...overrides: unknown[]
+  ): IoRedis & Record<'subscribe' | 'unsubscribe' | 'ssubscribe' | 'sunsubscribe', ChannelCommand>;
+  on(event: string, listener: (channel: string) => void): void;
+  disconnect(): void;
+}
+
+interface NodeRedis extends Record<'subscribe' | 'unsubscribe' | 'sSubscribe' | 'sUnsubscribe', ChannelCommand> {
+  readonly _keyPrefix?: unknown;
+  /** Only on a cluster. */
+  readonly nodeClient?: unknown;
+  /** Only behind Sentinel. */
+  readonly getMasterNode?: unknown;
+  evalSha(sha: string, options: { keys: string[]; arguments: string[] }): Promise<unknown>;
+  eval(source: string, options: { keys: string[]; arguments: string[] }): Promise<unknown>;
+  duplicate(): NodeRedis;
+  connect(): Promise<unknown>;
+  on(event: 'error', listener: () => void): void;
+  destroy?(): void;
+  disconnect(): Promise<void>;
+}
+
+const ignore = () => {};
+
+export function serverOf(client: unknown): Server {
+  const has = (method: string) => typeof (client as Record<string, unknown> | undefined)?.[method] === 'function';
+  if (has('evalsha') && has('defineCommand')) return ioRedisServer(client as IoRedis);
+  if (has('evalSha') && has('connect')) return nodeRedisServer(client as NodeRedis);
+  throw badOption('redis', 'an ioredis or node-redis client', client);
+}
+
+const cached =
+  (bySha: Send, bySource: Send): Server['run'] =>
+  async ({ sha, source }, keys, args) => {
+    try {
+      return await bySha(sha, keys, args);
+    } catch (error) {
+      if (!errorMessage(error).includes('NOSCRIPT')) throw error;
+      return bySource(source, keys, args);
+    }
+  };
+
+/** On a cluster, Redisson publishes to the sharded channel if the servers have those, and to the plain one if not. */
+const eitherWay = (isCluster: boolean, plain: () => Promise<unknown>, sharded: () => Promise<unknown>) =>
+  Promise.allSettled((isCluster ? [plain, sharded] : [plain]).map(async (command) => command()));
+
+function ioRedisServer(client: IoRedis): Server {
+  const { isCluster } = client;
+  return {
+    isCluster,
+    keyPrefix: client.options.keyPrefix ?? '',
+    run: cached(
+      (sha, keys, args) => client.evalsha(sha, keys.length, ...keys, ...args),
+      (source, keys, args) => client.eval(source, keys.length, ...keys, ...args),
+    ),
+    openSubscriber(onMessage) {
+      const settings = { enableOfflineQueue: true, keyPrefix: '' };
+      const own = isCluster
+        ? client.duplicate([], { ...settings, shardedSubscribers: true })
+        : client.duplicate(settings);
+      own.on('error', ignore);
+      for (const event of ['message', 'smessage']) own.on(event, onMessage);
+      return {
+        subscribe: (channel) =>
+          eitherWay(
+            isCluster,
+            () => own.subscribe(channel),
+            () => own.ssubscribe(channel),
+          ),
+        unsubscribe: (channel) =>
+          eitherWay(
+            isCluster,
+            () => own.unsubscribe(channel),
+            () => own.sunsubscribe(channel),
+          ),
+        close: () => own.disconnect(),
+      };
+    },
+  };
+}
+
+function nodeRedisServer(client: NodeRedis): Server {
+  const isCluster = client.nodeClient !== undefined;
+  return {
+    isCluster,
+    keyPrefix: String(client._keyPrefix ?? ''),
+    run: cached(
+      (sha, keys, args) => client.evalSha(sha, { keys, arguments: args }),
+      (source, keys, args) => client.eval(source, { keys, arguments: args }),
+    ),
+    openSubscriber(onMessage) {
+      // Its cluster and Sentinel clients keep connections for listening by themselves.
+      const own = isCluster || client.getMasterNode ? null : client.duplicate();
+      own?.on('error', ignore);
+      const connected = own?.connect().catch(ignore);
+      const listener = (_message: string, channel: string) => onMessage(String(channel));
+      const command =
+        (plain: 'subscribe' | 'unsubscribe', sharded: 'sSubscribe' | 'sUnsubscribe') => async (channel: string) => {
+          await connected;
+          const to = own ?? client;
+          return eitherWay(
+            isCluster,
+            () => to[plain](channel, listener),
+            () => to[sharded](channel, listener),
+          );
+        };
+      return {
+        subscribe: command('subscribe', 'sSubscribe'),
+        unsubscribe: command('unsubscribe', 'sUnsubscribe'),
+        close: () => void (async () => (own?.destroy ? own.destroy() : own?.disconnect()))().catch(ignore),
+      };
+    },
+  };
+}

@@ -1,0 +1,19 @@
+import { parseAddress } from '../../agent/address.ts';
+import { readTls, readToken } from '../../agent/http/credentials.ts';
+import { listen } from '../../agent/http/listener.ts';
+import { healthyHost } from '../verdict/simulated-host.ts';
+import { selfSigned } from './stubs.ts';
+
+/** The agent's listener as it is when it leaves loopback, with TLS and the token "s3cret". Tests bind to loopback. */
+export async function guardedListener(rig) {
+  const [{ cert, key }, tokenFile] = [selfSigned(rig), rig.file('token', '\ufeffs3cret\r\n')];
+  const host = healthyHost();
+  const answers = {
+    health: (limitMs) => host.engine.health(limitMs),
+    liveness: () => ({ alive: true, stateDir: '/secret', problems: [{}] }),
+  };
+  const credentials = { tls: await readTls(cert, key), token: readToken(tokenFile) };
+  const { url, close } = await listen(parseAddress('127.0.0.1:0'), credentials, Promise.resolve(answers));
+  rig.defer(close);
+  return { url, cert, key, tokenFile };
+}
