@@ -144,7 +144,7 @@ public final class ClockGuard implements AutoCloseable {
     private String url = System.getenv().getOrDefault("CLOCKWARDEN_URL", "");
     private String token;
     private SSLContext sslContext;
-    private double maxErrorMs;
+    private long maxErrorMs;
     private boolean proceedWhenUnknown;
     private boolean reportOnly;
     private long graceMs = 30_000;
@@ -177,8 +177,7 @@ public final class ClockGuard implements AutoCloseable {
 
     /** Your own limit on the error bound, in place of the agent's. */
     public Options maxError(Duration value) {
-      require(millis("maxError", value, 0, Integer.MAX_VALUE) >= 0 && !value.isZero(), "maxError must be above 0");
-      maxErrorMs = value.toNanos() / 1e6;
+      maxErrorMs = millis("maxError", value, 1, Integer.MAX_VALUE);
       return this;
     }
 
@@ -225,8 +224,9 @@ public final class ClockGuard implements AutoCloseable {
     }
 
     private static long millis(String name, Duration value, long least, long most) {
-      boolean fits = value != null && value.compareTo(Duration.ofMillis(least)) >= 0 && value.compareTo(Duration.ofMillis(most)) <= 0;
-      require(fits, name + " must be from " + least + " ms to " + most + " ms");
+      String message = name + " must be from " + least + " ms to " + most + " ms";
+      require(value != null && value.compareTo(Duration.ofMillis(least)) >= 0, message);
+      require(value.compareTo(Duration.ofMillis(most)) <= 0, message);
       return value.toMillis();
     }
   }

@@ -4,7 +4,7 @@ import {
   StackingMode,
   TableSortByFieldStateBuilder,
 } from '@grafana/grafana-foundation-sdk/common';
-import { selecting, skewFromPrometheus } from '../../rules/source/queries.ts';
+import { SKEW, selecting, skewFromPrometheus } from '../../rules/source/queries.ts';
 import {
   graphPanel,
   labelVariable,
@@ -22,6 +22,7 @@ const [safe, offset, bound] = ['safe', 'offset_seconds', 'error_bound_seconds'].
   select(`clockwarden_${name}`),
 );
 const skew = skewFromPrometheus(select);
+const recordedSkew = select(SKEW);
 const recentStep = (matchers?: string) => select('clockwarden_largest_recent_step_seconds', matchers);
 const ANY_IS_BAD: PanelSpec['thresholds'] = ['green', [1, 'red']];
 const TIME_ERROR: PanelSpec['thresholds'] = ['green', [0.1, 'yellow'], [1, 'red']];
@@ -137,7 +138,12 @@ const panels = [
     unit: 's',
     thresholds: ['red', [-1, 'green'], [1, 'red']],
     width: 12,
-    queries: { 'furthest ahead': `max(${skew})`, median: `quantile(0.5, ${skew})`, 'furthest behind': `min(${skew})` },
+    empty: 'This panel needs the clockwarden recording rules',
+    queries: {
+      'furthest ahead': `max(${recordedSkew})`,
+      median: `quantile(0.5, ${recordedSkew})`,
+      'furthest behind': `min(${recordedSkew})`,
+    },
   }),
 
   hostTable({

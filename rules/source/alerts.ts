@@ -1,5 +1,5 @@
 import { WARNING_CODES } from '../../agent/diagnose/config-risks.ts';
-import { type Select, skewFromPrometheus } from './queries.ts';
+import { type Select, SKEW, skewFromPrometheus } from './queries.ts';
 
 export interface Alert {
   readonly expr: string;
@@ -18,7 +18,6 @@ const COUNT = '{{ $value | printf "%.0f" }}';
 const [ONE_SECOND, TENTH_OF_A_SECOND] = [0.9995, 0.0995];
 
 const RECENT_STEP = 'instance_direction:clockwarden_largest_recent_step_seconds:max2m';
-const SKEW = 'instance:clockwarden_skew_from_prometheus_seconds:least';
 const MEDIAN_SKEW = 'job:clockwarden_skew_from_prometheus_seconds:median';
 const UNSAFE_HOSTS = 'job:clockwarden_unsafe_hosts:count';
 const HOSTS = 'job:clockwarden_hosts:count';

@@ -18,3 +18,6 @@ export function skewFromPrometheus(select: Select): string {
   const lead = `${time} - timestamp(${time})`;
   return `clamp_max(${lead}, 0) + clamp_min(${lead} - ${select('scrape_duration_seconds')}, 0)`;
 }
+
+/** That figure, as the rules record it. Over a range, timestamp() takes seconds for a thousand hosts. */
+export const SKEW = 'instance:clockwarden_skew_from_prometheus_seconds:least';

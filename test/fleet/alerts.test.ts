@@ -1,7 +1,10 @@
 // Each scenario plays a fault on simulated hosts, and promtool checks the whole set of alerts that fire.
 import { join } from 'node:path';
+import { Registry } from 'prom-client';
 import { describe, expect } from 'vitest';
 import { Fault } from '../../agent/errors.ts';
+import { renderTextfile } from '../../agent/run/textfile.ts';
+import { prometheusMetrics } from '../../client/metrics.ts';
 import { runProcess } from '../rig/process.ts';
 import { ROOT } from '../rig/root.ts';
 import { test } from '../rig/test.ts';
@@ -19,6 +22,16 @@ const undo = (host, ms) => {
   host.health();
   host.step(-ms);
 };
+
+const ofJob = (outcome) => ({ instance: 'host0', job_name: 'settle', outcome });
+
+function jobMetricsOn(target) {
+  let text = '';
+  target.otherMetrics = () => text;
+  return (outcomes) => {
+    text = renderTextfile('settle', text, { outcomes });
+  };
+}
 
 const SCENARIOS = {
   async 'healthy hosts, a cloud host with one source, and a timesyncd host'({ run, fires, targets }) {
@@ -207,6 +220,43 @@ const SCENARIOS = {
     host.run('15m');
     await run('11m');
     fires({ ClockHostsDisagree: ['The clock of host0 differs from the median of its job by 5s'] });
+  },
+  async 'a job gives up before its file is first scraped, and later finds a claim abandoned'({ run, fires, targets }) {
+    const write = jobMetricsOn(targets[0]);
+    write({ gave_up: 1 });
+    await run('1m');
+    fires({
+      ClockJobGaveUp: ['The job settle on host0 gave up waiting, and left 1 of its runs undone', ofJob('gave_up')],
+    });
+    write({ succeeded: 1, abandoned: 1 });
+    await run('1m');
+    fires({ ClockJobAbandoned: ['The job settle on host0 found 1 of its earlier runs abandoned', ofJob('abandoned')] });
+  },
+  async 'a job loses its lease, and its next run ends before a scrape'({ run, fires, targets }) {
+    const write = jobMetricsOn(targets[0]);
+    for (const outcome of ['succeeded', 'already_claimed', 'failed']) {
+      write({ [outcome]: 1 });
+      await run('2m');
+      fires();
+    }
+    write({ lease_lost: 1 });
+    write({ succeeded: 1 });
+    await run('1m');
+    fires({ ClockJobLeaseLost: ['The job settle on host0 lost its lease in 1 of its runs', ofJob('lease_lost')] });
+    await run('1h');
+    fires();
+  },
+  async 'an application loses a lease'({ run, fires, targets }) {
+    const registry = new Registry();
+    const metrics = prometheusMetrics(registry);
+    targets[0].otherMetrics = () => registry.metrics();
+    await run('5m');
+    fires();
+    metrics.lockLoss('taken');
+    await run('1m');
+    fires({
+      ClockLockLeaseLost: ['host0 lost 1 of its leases in 15 minutes (taken)', { instance: 'host0', reason: 'taken' }],
+    });
   },
   async 'the selector matches nothing'({ run, fires, targets }, host) {
     targets[0].job = 'other';

@@ -1,5 +1,6 @@
 import { expect } from 'vitest';
 import { STATES } from '../../client/health.ts';
+import { SKEW } from '../../rules/source/queries.ts';
 import { startPrometheus } from '../rig/monitoring.ts';
 import { test } from '../rig/test.ts';
 import { until } from '../rig/until.ts';
@@ -58,6 +59,10 @@ test('every query gives data from a real Prometheus that scrapes real agents in 
   const prometheus = await startPrometheus(rig, { static_configs, scrape_interval: '1s', scrape_timeout: '1s' });
   await until(
     () => prometheus.query('count_over_time(clockwarden_safe[1m]) >= 3'),
+    ({ length }) => length === STATES.length,
+  );
+  await until(
+    () => prometheus.query(`${SKEW} offset 2s`),
     ({ length }) => length === STATES.length,
   );
   const run = (query, instance) => runAsGrafana(prometheus, query, { instance, seconds: 60, step: 1 });

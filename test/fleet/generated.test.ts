@@ -40,7 +40,9 @@ test("the operator's selector is on every series, and promtool accepts the resul
   expect(check).toMatchObject({ status: 0, stdout: expect.stringContaining('rules found') });
   const read = (name) => parse(readFileSync(join(rig.folder, name), 'utf8'));
   expect(read('prometheus.yml').scrape_configs[0].job_name).toBe('time');
-  for (const { expr, annotations } of read('clockwarden.rules.yml').groups.flatMap(({ rules }) => rules)) {
+  // Jobs and locks are reported by other targets than the agents.
+  const agentGroups = read('clockwarden.rules.yml').groups.filter(({ name }) => name !== 'clockwarden-jobs');
+  for (const { expr, annotations } of agentGroups.flatMap(({ rules }) => rules)) {
     for (const [, matchers] of expr.matchAll(/\{([^}]*)\}/g)) expect(matchers.startsWith(selector), expr).toBe(true);
     if (annotations) expect(annotations.runbook_url).toMatch(/^https:\/\/wiki.example.com\/clock#clock/);
   }

@@ -5,7 +5,7 @@ import { parseMetrics } from '../rig/agent.ts';
 import { targetOf } from './simulated-target.ts';
 
 const RULES = prometheusGroups(DEFAULTS).flatMap(({ rules }) => rules);
-const NAMES_IN_RULES = new Set(RULES.flatMap(({ expr }) => expr.match(/\w+(?=\{)/g)));
+const NAMES_IN_RULES = new Set(RULES.flatMap(({ expr }) => expr.match(/\w+(?=[{[])/g)));
 export const ALERTS = Object.fromEntries(RULES.filter(({ alert }) => alert).map((rule) => [rule.alert, rule]));
 
 export function record(hosts) {
@@ -16,7 +16,7 @@ export function record(hosts) {
 
   async function scrape(target, index) {
     const { host } = target;
-    const metrics = host.engine ? parseMetrics(await target.scrape()) : {};
+    const metrics = host.engine ? parseMetrics((await target.scrape()) + ((await target.otherMetrics?.()) ?? '')) : {};
     // promtool's time begins at 0.
     if (host.engine)
       metrics.clockwarden_time_seconds = scrapes * 15 + Math.round(host.errorMs) / 1e3 + (target.slowBySeconds ?? 0);
