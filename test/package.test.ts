@@ -1,6 +1,6 @@
 // What a new user does, on a copy of the project that has no node_modules and no dist.
 import { execFileSync } from 'node:child_process';
-import { cpSync, existsSync } from 'node:fs';
+import { cpSync, existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { startAgent } from './rig/agent.ts';
@@ -53,6 +53,41 @@ async function expectWorking(rig, command, cwd, probeUp = 1) {
   await expect(agent.get('/livez')).rejects.toThrow();
 }
 
+const CONSUMER = `
+import { ClockGuard, Jobs, Locks, type Lease } from 'clockwarden';
+import { prometheusMetrics } from 'clockwarden/metrics';
+
+export async function settle(redis: object): Promise<number | string> {
+  const clock = await ClockGuard.connect({ metrics: prometheusMetrics() });
+  const result = await new Locks({ redis, clock }).using('lock', { ttlMs: 5000 }, async (lease: Lease) => lease.token);
+  const job = await new Jobs({ redis, clock }).once({ job: 'settle', slot: new Date() }, () => 'done');
+  // @ts-expect-error There is no value until it is known to have been acquired.
+  result.value;
+  return result.acquired ? result.value : job.outcome === 'ran' ? job.value : result.reason;
+}`;
+
+async function expectImportable(rig, app) {
+  for (const name of ['consumer.mts', 'consumer.cts']) writeFileSync(join(app, name), CONSUMER);
+  const tsc = join(ROOT, 'node_modules/.bin/tsc');
+  await run(app, tsc, '--noEmit', '--strict', '--module', 'node16', 'consumer.mts', 'consumer.cts');
+
+  // With every other package gone, an import that needed one would fail.
+  const alone = rig.path('alone');
+  cpSync(join(app, 'node_modules/clockwarden'), join(alone, 'node_modules/clockwarden'), { recursive: true });
+  const use =
+    "({ ClockGuard, ...rest }) => ClockGuard.connect({ url: 'unix:none' }).then((clock) => console.log(clock.check().state, Object.keys(rest).sort().join()))";
+  for (const loading of ["import('clockwarden')", "Promise.resolve(require('clockwarden'))"]) {
+    const printed = await run(
+      alone,
+      process.execPath,
+      '--no-experimental-require-module',
+      '-e',
+      `${loading}.then(${use})`,
+    );
+    expect(printed).toBe('unknown ClockUnsafeError,Jobs,LeaseLostError,Locks,StoreError');
+  }
+}
+
 test('npm start alone runs the agent, and its tarball installs with or without the probe', {
   timeout: 400_000,
 }, async ({ rig }) => {
@@ -64,6 +99,7 @@ test('npm start alone runs the agent, and its tarball installs with or without t
     const app = rig.path('app');
     await run(rig.folder, 'npm', 'install', '--prefix', app, ...omit, tarball);
     await expectWorking(rig, [join(app, 'node_modules/.bin/clockwarden'), 'agent'], rig.folder, omit.length ? 0 : 1);
+    if (omit.length) await expectImportable(rig, app);
   }
 });
 

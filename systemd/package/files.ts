@@ -19,7 +19,7 @@ export interface Entry {
 /** The one list from which every format is built. */
 export const ENTRIES: readonly Entry[] = [
   { kind: 'tree', path: APP, from: ['dist', 'package.json', 'package-lock.json'] },
-  { kind: 'tree', path: SHARE, from: ['rules', 'dashboards', 'systemd/drop-ins'] },
+  { kind: 'tree', path: SHARE, from: ['rules', 'dashboards', 'systemd/drop-ins', 'client/java', 'examples'] },
   { kind: 'tree', path: DOC, from: ['README.md', 'LICENSE', 'docs'] },
   { kind: 'file', path: '/usr/bin/clockwarden', from: ['systemd/package/launcher.sh'] },
   { kind: 'file', path: '/usr/lib/systemd/system/clockwarden.service', from: ['systemd/clockwarden.service'] },

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { beforeEach, test } from 'node:test';
 import { until } from '../rig/until.ts';
 import {
@@ -248,6 +249,29 @@ test('a full or read-only disk is reported, and stops nothing', async (t) => {
   assert.deepEqual(
     (await second.events('step')).map(({ sizeMs }) => Math.round(sizeMs / 10)),
     [-500],
+  );
+});
+
+test('after a step of -30 s a minutely timer fires twice, and under "clockwarden run" its job runs once', async (t) => {
+  const secondOfMinute = () => (Date.now() / 1e3) % 60;
+  await sh("date -s '2026-12-01 12:00:00'");
+  const { jump } = await startChrony(t, ['makestep 1 -1']);
+  await okAgent(t, ['--settle', '1s']);
+  const guarded =
+    "node /payload/dist/agent/cli/main.js run --job settle --schedule minutely --state-dir /tmp/claims --shell 'printenv CLOCKWARDEN_SLOT >>/tmp/guarded'";
+  writeFileSync('/tmp/job', `date -u +%FT%R >>/tmp/plain\n${guarded}\necho $? >>/tmp/statuses\n`);
+  await sh('systemd-run -q --unit settle --on-calendar minutely --timer-property AccuracySec=1ms /bin/sh /tmp/job');
+  t.after(() => sh('systemctl stop settle.timer'));
+  const lines = (name) => readFileSync(`/tmp/${name}`, 'utf8').trim().split('\n');
+
+  await until(() => lines('statuses').length === 1, undefined, SLOW);
+  assert.ok(secondOfMinute() < 20, 'the guest was too slow to step back across the minute');
+  jump(-30_000);
+  await until(() => lines('statuses').length === 2, undefined, SLOW);
+  const [minute] = lines('plain');
+  assert.deepEqual(
+    [lines('plain'), lines('guarded'), lines('statuses')],
+    [[minute, minute], [`${minute}:00.000Z`], ['0', '0']],
   );
 });
 

@@ -1,0 +1,122 @@
+// What an old holder does after a fault, with our lock and with two others. A holds the lock, and B waits for it.
+import { availableParallelism, cpus } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { parseArgs } from 'node:util';
+import { findProgram } from '../scripts/programs.ts';
+import { workerOf } from '../test/faults/workers.ts';
+import { freeTcpPort, startLink, startMany, startRedis, startSentinel } from '../test/rig/redis.ts';
+import { createRig } from '../test/rig/rig.ts';
+import { stubAgent } from '../test/rig/stubs.ts';
+import { until } from '../test/rig/until.ts';
+
+const { values } = parseArgs({
+  options: { seconds: { type: 'string', default: '12' }, only: { type: 'string', default: '' } },
+});
+const watchMs = Number(values.seconds) * 1000;
+if (!(watchMs >= 5000)) throw new Error('--seconds is at least 5');
+
+async function oneServer(rig) {
+  const redisClock = rig.fakeClock();
+  const server = await startRedis(rig, { clock: redisClock });
+  const link = await startLink(rig, server);
+  return { redisClock, server, link, placesOfA: [link.url], placesOfB: [server.url] };
+}
+
+async function behindSentinel(rig) {
+  const { master, replica, sentinel } = await startSentinel(rig);
+  const places = [{ sentinels: [{ host: '127.0.0.1', port: sentinel.port }], name: 'main' }];
+  return { master, replica, placesOfA: places, placesOfB: places };
+}
+
+/** A has two of three servers, and B can reach one of those and the third. */
+async function splitRedlock(rig) {
+  const servers = await startMany(rig, 3);
+  const unreachable = { host: '127.0.0.1', port: await freeTcpPort(), enableOfflineQueue: false };
+  const [first, shared, third] = servers.map(({ url }) => url);
+  return { servers, placesOfA: [first, shared, unreachable], placesOfB: [unreachable, shared, third] };
+}
+
+async function stop(worker) {
+  worker.signal('SIGSTOP');
+  await sleep(3000);
+  worker.signal('SIGCONT');
+}
+
+const ROWS = {
+  'Holder -30 s, with a reply in flight': [
+    oneServer,
+    ({ link, clockOfA }) => {
+      link.replyDelayMs = 100;
+      link.onRequest = () => {
+        link.onRequest = () => {};
+        clockOfA.step(-30_000);
+      };
+    },
+  ],
+  'Holder +30 s': [oneServer, ({ clockOfA }) => clockOfA.step(30_000)],
+  'Redis +30 s': [oneServer, ({ redisClock }) => redisClock.step(30_000)],
+  'Holder stopped for 3 s': [oneServer, ({ a }) => stop(a)],
+  'Holder -30 s and stopped': [
+    oneServer,
+    ({ a, clockOfA }) => {
+      clockOfA.step(-30_000);
+      return stop(a);
+    },
+  ],
+  "Holder's link goes silent": [oneServer, ({ link }) => link.cut()],
+  'Failover to a replica that is current': [behindSentinel, ({ master }) => master.process.stop('SIGKILL')],
+  'Failover that loses the last writes': [
+    behindSentinel,
+    async ({ master, replica }) => {
+      await master.process.stop('SIGKILL');
+      // What a replica that had lagged would lack: the lock, and the counter's last step.
+      await replica.admin.config('SET', 'replica-read-only', 'no');
+      await replica.admin.flushall();
+    },
+  ],
+  'A Redlock server restarts empty': [splitRedlock, ({ servers }) => servers[1].restartEmpty()],
+};
+
+async function observe([deploy, inject], library) {
+  const rig = createRig(findProgram);
+  try {
+    const [deployment, storage, agent, clockOfA] = [
+      await deploy(rig),
+      await startRedis(rig),
+      await stubAgent(rig),
+      rig.fakeClock(),
+    ];
+    const start = workerOf(rig, 'bench/fault-worker.ts');
+    const common = { library, storage: storage.url, agent: agent.url };
+    const a = start({ ...common, name: 'a', redis: deployment.placesOfA }, clockOfA.env);
+    await until(() => a.reports('entered').length);
+    const b = start({ ...common, name: 'b', redis: deployment.placesOfB });
+    await until(() => b.reports('ready').length);
+    await sleep(1000);
+    if (b.reports('entered').length > 0 || a.reports('told').length > 0) return 'failed with no fault';
+    await Promise.all([inject({ ...deployment, a, clockOfA }), sleep(watchMs)]);
+    return describe(a, b, await storage.admin.lrange('ledger:{account}', 0, -1));
+  } finally {
+    await rig.close();
+  }
+}
+
+function describe(a, b, ledger) {
+  const [[entered], [told]] = [b.reports('entered'), a.reports('told')];
+  if (!entered) return told ? 'stopped; nobody got in' : 'kept the lock';
+  const stale = a.reports('wrote').filter(({ at }) => at > entered.at);
+  if (stale.length === 0) return 'stopped first';
+  const accepted = ledger.includes('b') ? ledger.slice(ledger.indexOf('b')).filter((name) => name === 'a').length : 0;
+  const overlap = `${((stale.at(-1).at - entered.at) / 1e3).toFixed(1)} s${told ? '' : ' and going on'}`;
+  const refused = b.reports('wrote').filter(({ isAccepted }) => !isAccepted).length;
+  return `${stale.length === 1 ? '1 write' : overlap}, ${accepted} landed${refused ? "; B's were refused" : ''}`;
+}
+
+const LIBRARIES = ['clockwarden', 'redlock', 'redis-semaphore'];
+console.log(`TTL 2 s, watched for ${values.seconds} s, on ${availableParallelism()} cores of ${cpus()[0].model}\n`);
+console.log(`| Fault | ${LIBRARIES.join(' | ')} |\n|---|---|---|---|`);
+for (const [title, row] of Object.entries(ROWS).filter(([title]) => title.includes(values.only))) {
+  console.log(
+    `| ${title} | ${(await Promise.all(LIBRARIES.map((library) => observe(row, library).catch(({ message }) => `error: ${message.slice(0, 60)}`)))).join(' | ')} |`,
+  );
+}
