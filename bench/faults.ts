@@ -1,4 +1,5 @@
 // What an old holder does after a fault, with our lock and with two others. A holds the lock, and B waits for it.
+import { once } from 'node:events';
 import { availableParallelism, cpus } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
@@ -37,6 +38,9 @@ async function splitRedlock(rig) {
 }
 
 async function stop(worker) {
+  // In the middle of the gap between its check and its write.
+  await once(worker.child.stdout, 'data');
+  await sleep(30);
   worker.signal('SIGSTOP');
   await sleep(3000);
   worker.signal('SIGCONT');
@@ -105,11 +109,13 @@ function describe(a, b, ledger) {
   const [[entered], [told]] = [b.reports('entered'), a.reports('told')];
   if (!entered) return told ? 'stopped; nobody got in' : 'kept the lock';
   const stale = a.reports('wrote').filter(({ at }) => at > entered.at);
-  if (stale.length === 0) return 'stopped first';
-  const accepted = ledger.includes('b') ? ledger.slice(ledger.indexOf('b')).filter((name) => name === 'a').length : 0;
+  const refusals = b.reports('wrote').some(({ isAccepted }) => !isAccepted)
+    ? "; the new holder's writes were refused"
+    : '';
+  if (stale.length === 0) return `stopped first${refusals}`;
+  const landed = ledger.includes('b') ? ledger.slice(ledger.indexOf('b')).filter((name) => name === 'a').length : 0;
   const overlap = `${((stale.at(-1).at - entered.at) / 1e3).toFixed(1)} s${told ? '' : ' and going on'}`;
-  const refused = b.reports('wrote').filter(({ isAccepted }) => !isAccepted).length;
-  return `${stale.length === 1 ? '1 write' : overlap}, ${accepted} landed${refused ? "; B's were refused" : ''}`;
+  return `${stale.length === 1 ? '1 write' : overlap}, ${landed} landed${refusals}`;
 }
 
 const LIBRARIES = ['clockwarden', 'redlock', 'redis-semaphore'];

@@ -1,6 +1,7 @@
 // The reference pages against the catalogues, both ways.
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { Registry } from 'prom-client';
 import { expect } from 'vitest';
 import { loadConfig } from '../agent/chrony/find-config.ts';
 import { createProgram } from '../agent/cli/program.ts';
@@ -10,7 +11,10 @@ import { AGENT_FAMILIES } from '../agent/metrics/agent.ts';
 import { CHRONY_FAMILIES } from '../agent/metrics/chrony.ts';
 import { CHRONY_EXPORTER_FAMILIES } from '../agent/metrics/chrony-exporter.ts';
 import { VERDICT_FAMILIES } from '../agent/metrics/verdict.ts';
+import { JOB_METRICS } from '../agent/run/textfile.ts';
 import { EVENT_KINDS, REASON_CODES, STATES } from '../client/health.ts';
+import { prometheusMetrics } from '../client/metrics.ts';
+import { JOB_OUTCOMES } from '../client/recorder.ts';
 import { ALERTS } from './fleet/recording.ts';
 import { runProcess } from './rig/process.ts';
 import { ROOT } from './rig/root.ts';
@@ -36,6 +40,7 @@ test.for([
   ['reference', '/events', EVENT_KINDS],
   ['reference', 'Commands', commands.map((command) => `clockwarden ${command.name()}`)],
   ['reference', 'Flags of the agent', commands[0].options.map(({ long }) => long)],
+  ['jobs', 'clockwarden run', commands.find((command) => command.name() === 'run').options.map(({ long }) => long)],
   ['reference', "Risks in chrony's config", RISK_CODES],
 ])('%s: %s lists all that there is, and no more', ([page, heading, names]) => {
   expect(firstColumn(section(page, heading))).toEqual([...names]);
@@ -82,6 +87,8 @@ test('every link leads to a page and a heading', () => {
 });
 
 test('the page of metrics is current', async () => {
+  const registry = new Registry();
+  prometheusMetrics(registry);
   const table = (families) =>
     [
       '| Metric | Meaning |',
@@ -109,6 +116,23 @@ The collectors are \`sentinel\`, \`kernel\`, \`chrony\`, \`chrony_config\`, \`jo
 error are \`unavailable\`, \`not_permitted\` and \`malformed\`.
 
 ${table(AGENT_FAMILIES)}
+
+## Clients
+
+\`\`\`ts
+import { prometheusMetrics } from 'clockwarden/metrics';
+
+const metrics = prometheusMetrics(registry);    // your prom-client Registry; call it once
+const clock = await ClockGuard.connect({ metrics });
+const locks = new Locks({ redis, clock, metrics });
+\`\`\`
+
+${table(registry.getMetricsAsArray().map(({ name, labelNames, help }) => ({ name, labels: labelNames, help })))}
+
+\`clockwarden run --textfile-dir DIR\` writes these for node_exporter, each with the label \`job_name\`. The outcomes are
+${JOB_OUTCOMES.map((outcome) => `\`${outcome}\``).join(', ')}.
+
+${table(Object.entries(JOB_METRICS).map(([name, help]) => ({ name: `clockwarden_job_${name}`, labels: [], help })))}
 
 ## chrony_exporter's families
 
