@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { availableParallelism, cpus } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
+import { slotCounterOf } from '../client/locks/layout.ts';
 import { findProgram } from '../scripts/programs.ts';
 import { workerOf } from '../test/faults/workers.ts';
 import { freeTcpPort, startLink, startMany, startRedis, startSentinel } from '../test/rig/redis.ts';
@@ -25,6 +26,8 @@ async function oneServer(rig) {
 
 async function behindSentinel(rig) {
   const { master, replica, sentinel } = await startSentinel(rig);
+  // As after some use, so that a counter which is lost goes well back.
+  await master.admin.set(slotCounterOf('lock'), 100);
   const places = [{ sentinels: [{ host: '127.0.0.1', port: sentinel.port }], name: 'main' }];
   return { master, replica, placesOfA: places, placesOfB: places };
 }

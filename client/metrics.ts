@@ -1,5 +1,5 @@
 // "clockwarden/metrics": apart from the rest, so that only those who ask for it load prom-client.
-import { Counter, Histogram, register } from 'prom-client';
+import { Counter, Gauge, Histogram, register } from 'prom-client';
 import { checkMethod } from './options.ts';
 import { JOB_OUTCOMES, LOCK_OUTCOMES, type Recorder } from './recorder.ts';
 
@@ -17,6 +17,13 @@ export function prometheusMetrics(registry: { registerMetric(metric: never): voi
   const renewals = counter('lock_renewals', 'Renewals of leases.', ['outcome'], ['succeeded', 'failed']);
   const losses = counter('lock_losses', 'Leases lost while held.', ['reason'], ['expired', 'taken', 'max_hold']);
   const jobs = counter('job_outcomes', 'How calls to run a job ended.', ['job_name', 'outcome']);
+  // A counter that first appears at 1 shows no increase, so the alerts read this too.
+  const lastOutcome = new Gauge({
+    name: 'clockwarden_job_last_outcome',
+    help: '1 for how the last call ended, and for abandoned if it found such a claim.',
+    labelNames: ['job_name', 'outcome'],
+    registers,
+  });
   const held = new Histogram({
     name: 'clockwarden_lock_hold_seconds',
     help: 'The time from taking a lock to releasing it.',
@@ -29,9 +36,11 @@ export function prometheusMetrics(registry: { registerMetric(metric: never): voi
     lockRenewal: (succeeded) => renewals.labels(succeeded ? 'succeeded' : 'failed').inc(),
     lockLoss: (reason) => losses.labels(reason).inc(),
     lockHeld: (seconds) => held.observe(seconds),
-    job(name, outcome, count) {
-      // A counter that first appears at 1 shows no increase.
-      for (const each of JOB_OUTCOMES) jobs.labels(name, each).inc(each === outcome ? count : 0);
+    job(name, outcomes) {
+      for (const outcome of JOB_OUTCOMES) {
+        jobs.labels(name, outcome).inc(outcomes[outcome] ?? 0);
+        lastOutcome.labels(name, outcome).set(outcomes[outcome] ? 1 : 0);
+      }
     },
   };
 }

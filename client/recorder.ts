@@ -2,7 +2,8 @@ import { checkMethod } from './options.ts';
 
 export const LOCK_OUTCOMES = ['acquired', 'held', 'clock_unsafe', 'redis_unavailable', 'servers_restarted'] as const;
 export const JOB_OUTCOMES = ['succeeded', 'failed', 'already_claimed', 'gave_up', 'lease_lost', 'abandoned'] as const;
-export type JobOutcome = (typeof JOB_OUTCOMES)[number];
+/** How one call ended, and how many abandoned claims it found. */
+export type JobOutcomes = Partial<Record<(typeof JOB_OUTCOMES)[number], number>>;
 
 /** What `prometheusMetrics` returns. Its methods are not part of the public contract. */
 export interface Recorder {
@@ -11,7 +12,7 @@ export interface Recorder {
   lockRenewal(succeeded: boolean): void;
   lockLoss(reason: string): void;
   lockHeld(seconds: number): void;
-  job(name: string, outcome: JobOutcome, count: number): void;
+  job(name: string, outcomes: JobOutcomes): void;
 }
 
 export function checkRecorder(metrics: Recorder | undefined): Recorder | undefined {

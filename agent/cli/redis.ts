@@ -15,6 +15,7 @@ export interface Connection {
   trouble(): string | null;
 }
 
+const SILENCE_MS = 3000;
 const URL_SHAPE = /^redis(s?)(?:\+(sentinel|cluster))?:\/\/(?:([^:]*?)(?::(.*))?@)?([^@/]+)(?:\/([^@]*))?$/;
 const FORMS =
   'redis://[USER:PASSWORD@]HOST[:PORT][/DB], rediss:// for TLS, redis+cluster://HOST:PORT,..., redis+sentinel://HOST:PORT,.../MASTER or unix:PATH';
@@ -33,6 +34,8 @@ export async function connectRedis(url: string): Promise<Connection> {
     client.on(event, (error: unknown) => {
       // A cluster's own error says only that every node has failed.
       if (event === 'node error' || !client.isCluster) trouble = withoutSecrets(error);
+      // ioredis would go on in database 0.
+      if (trouble?.includes('DB index')) client.disconnect();
     });
   }
   client.on('ready', () => {
@@ -46,7 +49,13 @@ function newClient(
   url: string,
 ): Redis | Cluster {
   const retryStrategy = (attempts: number) => Math.min(50 * attempts, 1000);
-  const patience = { maxRetriesPerRequest: null, retryStrategy };
+  const patience = {
+    maxRetriesPerRequest: null,
+    retryStrategy,
+    // A master that has frozen or been demoted is left, and the command is sent again to its successor.
+    socketTimeout: SILENCE_MS,
+    reconnectOnError: (error: Error) => error.message.includes('READONLY') && 2,
+  } as const;
   if (/^unix:./.test(url)) return new Redis({ ...patience, path: url.slice('unix:'.length) });
 
   const refuse = (): never => {
@@ -75,8 +84,13 @@ function newClient(
   if (!/^\d{1,4}$/.test(db) || rest.length > 0 || (kind === 'sentinel' && !name) || (!kind && nodes.length > 1))
     refuse();
   if (kind === 'cluster') return new Cluster(nodes, { redisOptions: options, clusterRetryStrategy: retryStrategy });
-  const place = kind
-    ? { sentinels: nodes, name, enableTLSForSentinelMode: !!secure, ...(secure && { sentinelTLS: {} }) }
-    : nodes[0];
+  const sentinel = {
+    sentinels: nodes,
+    name,
+    sentinelPassword: process.env.CLOCKWARDEN_SENTINEL_PASSWORD,
+    sentinelCommandTimeout: SILENCE_MS,
+    ...(secure && { enableTLSForSentinelMode: true, sentinelTLS: {} }),
+  };
+  const place = kind ? sentinel : nodes[0];
   return new Redis({ ...options, ...place, db: Number(db) });
 }

@@ -1,12 +1,13 @@
+import { constants } from 'node:os';
 import { ClockGuard } from '../../client/guard/clock-guard.ts';
-import { Claimant, DEFAULT_KEEP, listClaims } from '../../client/jobs/claimant.ts';
+import { Claimant, DEFAULT_KEEP, listClaims, outcomesOf } from '../../client/jobs/claimant.ts';
 import type { Claim } from '../../client/jobs/types.ts';
 import { instant } from '../../client/waiting.ts';
 import { errorMessage, UsageError } from '../errors.ts';
 import { readSmallFile, readToken } from '../http/credentials.ts';
 import { type Admission, type Admitted, admit, STORE_MS } from '../run/admission.ts';
 import { type Backend, openBackend } from '../run/backend.ts';
-import { runCommand } from '../run/command.ts';
+import { ENDING_SIGNALS, runCommand } from '../run/command.ts';
 import { checkName, type Plan, type RunFlags, readPlan } from '../run/plan.ts';
 import { type News, writeTextfile } from '../run/textfile.ts';
 import { formatDuration } from '../text/duration.ts';
@@ -29,25 +30,34 @@ interface Job {
 
 export async function runRun(words: readonly string[], flags: RunFlags): Promise<number> {
   checkName('--job', flags.job);
-  if (flags.list) return printClaims(await openBackend(flags.job, flags), flags);
-  const plan = readPlan(words, flags, Date.now());
+  if (flags.list) return printClaims(await claimsIn(await openBackend(flags.job, flags)), flags);
+  const [plan, startedAt] = [readPlan(words, flags, Date.now()), instant()];
   const [backend, clock] = await Promise.all([openBackend(flags.job, flags), connectGuard(flags, plan)]);
+  if (flags.retry !== undefined) checkRetry(await claimsIn(backend), flags, plan);
   const job = newJob(flags, plan, backend);
   job.record();
 
-  const admission = await admit({
+  const admitting = admit({
     ...plan,
     once: !!flags.reportOnly,
     clock,
+    isOutOfDate: () => flags.retry === undefined && Date.now() - (instant() - startedAt) >= plan.followingMs,
     claimant: job.claimant,
     gate: flags.gate === undefined ? null : backend.gate(flags.gate, plan.gateTtlMs, clock),
     describeFailure: backend.describeFailure,
     onWait: (why) => job.say(`waiting up to ${formatDuration(plan.maxDeferMs)}: ${why}`),
-  }).catch((error: unknown): Admission => {
+  });
+  const admission = await unlessSignalled(admitting).catch((error: unknown): Admission => {
     if (flags.reportOnly) return { outcome: 'gave_up', message: errorMessage(error) };
     job.record({ outcomes: { gave_up: 1 } });
     throw error;
   });
+  if (typeof admission === 'string') {
+    await job.claimant.withdraw(STORE_MS / 4);
+    job.say(`gave up: ${admission} came while it waited`);
+    job.record({ outcomes: { gave_up: 1 } });
+    return 128 + constants.signals[admission];
+  }
   if (admission.outcome === 'admitted') return execute(job, admission);
 
   await job.claimant.withdraw(STORE_MS / 4);
@@ -58,8 +68,28 @@ export async function runRun(words: readonly string[], flags: RunFlags): Promise
     return execute(job, null);
   }
   job.say(`${isClaimed ? 'skipped' : 'gave up'}: ${why}`);
-  job.record({ outcomes: { [admission.outcome]: 1 } });
+  job.record({ outcomes: isClaimed ? outcomesOf(admission) : { gave_up: 1 } });
   return isClaimed ? plan.skippedExit : GAVE_UP;
+}
+
+function unlessSignalled<Value>(work: Promise<Value>): Promise<Value | NodeJS.Signals> {
+  return new Promise((resolve, reject) => {
+    // The listeners stay, so that there is no moment before the command's own in which a signal would kill us.
+    for (const signal of ENDING_SIGNALS) process.on(signal, resolve);
+    work.then(resolve, reject);
+  });
+}
+
+/** A slot with no claim is run as a new one, so a wrong store or a mistyped time would run the job again. */
+function checkRetry(claims: readonly Claim[], flags: RunFlags, { slotMs }: Plan): void {
+  if (claims.length === 0 && (flags.redis ?? flags.redisFile ?? flags.stateDir) === undefined) {
+    throw new UsageError(
+      `${flags.job} has no claims in the default store; name the job's own with --redis or --state-dir`,
+    );
+  }
+  if (flags.schedule === undefined && !claims.some(({ slot }) => Date.parse(slot) === slotMs)) {
+    throw new UsageError('that slot has no claim; see "run --list", or give --schedule too to run one that was missed');
+  }
 }
 
 function newJob(flags: RunFlags, plan: Plan, { store }: Backend): Job {
@@ -104,7 +134,12 @@ async function execute({ flags, plan, claimant, say, record }: Job, admitted: Ad
   };
   const [startedAtMs, startedAt] = [Date.now(), instant()];
   const stopOn = flags.reportOnly ? null : (admitted?.pass?.signal ?? null);
-  const ending = await runCommand(plan.command, { env, stopOn, graceMs: plan.gateTtlMs * GRACE_SHARE });
+  const ending = await runCommand(plan.command, {
+    env,
+    stopOn,
+    graceMs: plan.gateTtlMs * GRACE_SHARE,
+    holdsGate: !!admitted?.pass,
+  });
   const durationMs = instant() - startedAt;
 
   // A release can be the first to learn that Redis had lost the gate.
@@ -132,10 +167,12 @@ const describeClaim = (claim: Claim | null): string =>
     ? `already claimed by ${claim.host} (${claim.state})`
     : 'already claimed: it is older than the claims that are kept';
 
-async function printClaims({ store, describeFailure }: Backend, { json }: RunFlags): Promise<number> {
-  const claims = await listClaims(store, STORE_MS).catch((error: unknown) => {
+const claimsIn = ({ store, describeFailure }: Backend): Promise<Claim[]> =>
+  listClaims(store, STORE_MS).catch((error: unknown) => {
     throw new UsageError(describeFailure(errorMessage(error)));
   });
+
+function printClaims(claims: readonly Claim[], { json }: RunFlags): number {
   const rows = claims.map(({ slot, state, attempt, host, startedAt, durationMs, result }) => [
     ...[slot, state, attempt, host, startedAt],
     ...[durationMs === null ? '' : formatDuration(durationMs), result ?? ''],

@@ -14,6 +14,8 @@ export interface Request {
   /** One attempt, with no wait even for the slot. */
   readonly once: boolean;
   readonly clock: ClockCheck;
+  /** Whether the clock, now that it is safe, shows that a later slot was already due at the start. */
+  isOutOfDate(): boolean;
   readonly claimant: Claimant;
   readonly gate: Gate | null;
   /** Words a failure of the store, or throws if waiting will not mend it. */
@@ -22,7 +24,12 @@ export interface Request {
 }
 
 export type Admitted = { readonly outcome: 'admitted'; readonly claim: Entry; readonly pass: Pass | null };
-type Hindered = { readonly outcome: 'gave_up'; readonly message: string; readonly earlyByMs?: number };
+type Hindered = {
+  readonly outcome: 'gave_up';
+  readonly message: string;
+  readonly earlyByMs?: number;
+  readonly isFinal?: true;
+};
 export type Admission = Admitted | AlreadyClaimed | Hindered;
 
 export const STORE_MS = 2000;
@@ -38,7 +45,7 @@ export async function admit(request: Request): Promise<Admission> {
   let hasWaited = false;
   for (;;) {
     const result = await attempt(request, once ? 0 : Math.max(0, Math.min(GATE_WAIT_MS, deadline - instant())));
-    if (result.outcome !== 'gave_up' || once) return result;
+    if (result.outcome !== 'gave_up' || once || result.isFinal) return result;
     const { earlyByMs, message } = result;
     const leftMs = deadline - instant();
     const isDueSoon = earlyByMs !== undefined && earlyByMs <= LONGEST_ALLOWANCE_MS;
@@ -58,12 +65,14 @@ export async function admit(request: Request): Promise<Admission> {
 }
 
 async function attempt(
-  { slotMs, clock, claimant, gate, describeFailure }: Request,
+  { slotMs, clock, isOutOfDate, claimant, gate, describeFailure }: Request,
   gateWaitMs: number,
 ): Promise<Admission> {
   const hindered = (): Hindered | null => {
     const hindrance = hindranceTo(slotMs, clock);
-    return hindrance && { ...hindrance, outcome: 'gave_up' };
+    if (hindrance) return { ...hindrance, outcome: 'gave_up' };
+    const message = 'the clock was behind when this began, and a later slot had already come';
+    return isOutOfDate() ? { outcome: 'gave_up', message, isFinal: true } : null;
   };
   let pass: Pass | null = null;
   let result: Admission | null = hindered();

@@ -15,7 +15,7 @@ export interface Backend {
   describeFailure(message: string): string;
 }
 
-const LASTING = /WRONGPASS|NOAUTH|NOPERM|WRONGTYPE|MOVED|the claims are/;
+const LASTING = /WRONGPASS|NOAUTH|NOPERM|WRONGTYPE|MOVED|DB index|the claims are/;
 
 export async function openBackend(job: string, flags: RedisFlags & { readonly stateDir?: string }): Promise<Backend> {
   if (flags.stateDir === undefined) {

@@ -27,6 +27,8 @@ export interface RunFlags extends AskFlags, RedisFlags {
 export interface Plan {
   readonly command: readonly string[];
   readonly slotMs: number;
+  /** When the next slot comes. */
+  readonly followingMs: number;
   readonly maxDeferMs: number;
   readonly gateTtlMs: number;
   readonly skippedExit: number;
@@ -61,13 +63,14 @@ export function readPlan(words: readonly string[], flags: RunFlags, startMs: num
   else throw new UsageError('give --schedule, the same as in the crontab line or the timer');
   if (!Number.isFinite(slotMs)) throw new UsageError('--schedule names no time that has come; check it, and the clock');
 
-  const periodMs = (schedule?.next(slotMs) ?? Infinity) - slotMs;
+  const followingMs = schedule?.next(slotMs) ?? Infinity;
   return {
     command,
     slotMs,
+    followingMs,
     maxDeferMs:
       flags.maxDefer === undefined
-        ? Math.min(LONGEST_DEFAULT_DEFER_MS, periodMs)
+        ? Math.min(LONGEST_DEFAULT_DEFER_MS, followingMs - slotMs)
         : readDuration('--max-defer', flags.maxDefer, '0s', '7d'),
     gateTtlMs: readDuration('--gate-ttl', flags.gateTtl, '500ms', '1h'),
     skippedExit: Number(flags.skippedExit),

@@ -2,7 +2,7 @@
 import { chmodSync, existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { asFileName } from '../../client/jobs/file-store.ts';
-import { JOB_OUTCOMES, type JobOutcome } from '../../client/recorder.ts';
+import { JOB_OUTCOMES, type JobOutcomes } from '../../client/recorder.ts';
 
 export const JOB_METRICS = {
   outcomes_total: 'How calls to run a job ended.',
@@ -15,7 +15,7 @@ export const JOB_METRICS = {
 type Metric = keyof typeof JOB_METRICS;
 
 export interface News {
-  readonly outcomes?: Partial<Record<JobOutcome, number>>;
+  readonly outcomes?: JobOutcomes;
   readonly wouldRefuse?: boolean;
   readonly run?: { readonly startedAtMs: number; readonly durationMs: number; readonly status: number };
 }

@@ -14,6 +14,8 @@ export interface Rules {
 }
 
 type Reason = Verdict['reasons'][number];
+/** These do not end by waiting, as a hold-down does. */
+const WRONG_CLOCK: readonly string[] = ['correction_pending', 'error_bound_exceeded', 'fast_slew'];
 const NEVER = Number.POSITIVE_INFINITY as Instant;
 
 /** A guard's verdict, from the agent's answers and its own sentinel. It does no I/O. ClockGuard.java mirrors it. */
@@ -82,7 +84,8 @@ export class Judgement {
     const graceEnd = plus(askedAt, Math.min(lateAfterMs + graceMs, health.holdoverRemainingMs ?? NEVER));
     if (safe && at < graceEnd) return { safe, state, reasons: [...reasons, silence], until: graceEnd };
     // Losing the agent does not make a clock good that it had called bad.
-    const badUntil = safe || state === 'unknown' ? at : plus(askedAt, health.retryAfterMs ?? NEVER);
+    const isWrong = reasons.some(({ code }) => WRONG_CLOCK.includes(code));
+    const badUntil = safe || state === 'unknown' ? at : plus(askedAt, (isWrong ? null : health.retryAfterMs) ?? NEVER);
     return at < badUntil ? { ...unknown, safe: false, reasons: [silence, ...reasons], until: badUntil } : unknown;
   }
 

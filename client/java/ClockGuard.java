@@ -479,6 +479,8 @@ public final class ClockGuard implements AutoCloseable {
   /** A whole answer of /healthz that agrees with its own status. Anything else throws. */
   private static final class Answer {
     private static final List<String> STATES = List.of("override", "settling", "untrusted", "ok", "holdover", "unknown");
+    /** These do not end by waiting, as a hold-down does. */
+    private static final List<String> WRONG_CLOCK = List.of("correction_pending", "error_bound_exceeded", "fast_slew");
 
     private final double askedAt;
     private final boolean safe;
@@ -501,7 +503,8 @@ public final class ClockGuard implements AutoCloseable {
         reasons.add(new Reason((String) ((Map<?, ?>) each).get("code"), (String) ((Map<?, ?>) each).get("message")));
       }
       holdoverRemainingMs = orNever(health.get("holdoverRemainingMs"));
-      retryAfterMs = orNever(health.get("retryAfterMs"));
+      boolean isWrong = reasons.stream().anyMatch(reason -> WRONG_CLOCK.contains(reason.code));
+      retryAfterMs = orNever(isWrong ? null : health.get("retryAfterMs"));
       boolean agrees = safe == (status == 200) && ("override".equals(state) || safe == List.of("ok", "holdover").contains(state));
       if (!Double.valueOf(1).equals(health.get("version")) || !STATES.contains(state) || !agrees) {
         throw new IOException("its answer is no verdict of version 1");

@@ -1,4 +1,5 @@
 import { StoreError, withoutSecrets } from '../errors.ts';
+import type { JobOutcomes } from '../recorder.ts';
 import { instant, inTime, pause } from '../waiting.ts';
 import { type Entry, entryAt, type Ledger, obstacleAt, parseLedger, pruned, toClaim, withEntry } from './ledger.ts';
 import { newOwner, type Store, update } from './store.ts';
@@ -18,12 +19,16 @@ const asStoreError = (error: unknown): never => {
 };
 
 async function withAbandoned(store: Store, ledger: Ledger): Promise<Ledger> {
+  // One that was stored as abandoned is looked at again: its owner may only have been cut off.
   const judge = async (entry: Entry): Promise<Entry> =>
-    entry.state === 'running' && !(await store.isAlive(entry.owner)) ? { ...entry, state: 'abandoned' } : entry;
+    entry.durationMs === null
+      ? { ...entry, state: (await store.isAlive(entry.owner)) ? 'running' : 'abandoned' }
+      : entry;
   return { ...ledger, entries: await Promise.all(ledger.entries.map(judge)) };
 }
 
-const countAbandoned = ({ entries }: Ledger): number => entries.filter(({ state }) => state === 'abandoned').length;
+const newlyAbandoned = (stored: Ledger, judged: Ledger): Entry[] =>
+  judged.entries.filter(({ state }, index) => state === 'abandoned' && stored.entries[index]?.state === 'running');
 
 async function currentLedger(store: Store): Promise<Ledger> {
   for (;;) {
@@ -31,12 +36,18 @@ async function currentLedger(store: Store): Promise<Ledger> {
     const stored = parseLedger(text);
     const ledger = await withAbandoned(store, stored);
     // An owner that has gone since the read may have finished in good order.
-    if (countAbandoned(ledger) === countAbandoned(stored) || (await store.read()).revision === revision) return ledger;
+    if (newlyAbandoned(stored, ledger).length === 0 || (await store.read()).revision === revision) return ledger;
   }
 }
 
 export const listClaims = (store: Store, timeoutMs: number): Promise<Claim[]> =>
   inTime(timeoutMs, currentLedger(store)).then(({ entries }) => entries.map(toClaim), asStoreError);
+
+/** What a refusal counts as. It tells of an abandoned claim too, since the job's next run may be a month away. */
+export const outcomesOf = ({ claim }: AlreadyClaimed): JobOutcomes => ({
+  already_claimed: 1,
+  abandoned: Number(claim?.state === 'abandoned'),
+});
 
 const refusal = (obstacle: Entry | null): AlreadyClaimed => ({
   outcome: 'already_claimed',
@@ -70,7 +81,11 @@ export class Claimant {
     return obstacle === undefined || obstacle?.owner.id === this.#owner.id ? null : refusal(obstacle);
   }
 
-  claim(timeoutMs: number): Promise<Entry | AlreadyClaimed> {
+  async claim(timeoutMs: number): Promise<Entry | AlreadyClaimed> {
+    if (this.#wish.retry && this.#store.doubtMs > 0 && !this.#hasProposed) {
+      const ledger = await inTime(timeoutMs, currentLedger(this.#store)).catch(asStoreError);
+      if (entryAt(ledger, this.#wish.slotMs)?.state === 'abandoned') await pause(this.#store.doubtMs);
+    }
     const attempt = this.#lastAttempt.then(() => this.#claim());
     this.#lastAttempt = attempt.catch(() => {});
     return inTime(timeoutMs, attempt).catch(asStoreError);
@@ -135,7 +150,8 @@ export class Claimant {
         outcome = refusal(obstacle ?? null);
         return null;
       }
-      abandoned = countAbandoned(ledger) - countAbandoned(stored);
+      // The one that is being retried is no news.
+      abandoned = newlyAbandoned(stored, ledger).filter((entry) => entry.slotMs !== slotMs).length;
       this.#replaced = entryAt(ledger, slotMs);
       this.#hasProposed = true;
       const numbers = { token: ledger.lastToken + 1, attempt: (this.#replaced?.attempt ?? 0) + 1 };

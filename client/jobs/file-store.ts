@@ -23,16 +23,19 @@ export function fileStore(folder: string): Store {
     ((await readdir(folder).catch(unless('ENOENT'))) ?? [])
       .filter((name) => /^\d+\.json$/.test(name))
       .map((name) => Number.parseInt(name, 10));
+  const highest = async () => Math.max(0, ...(await revisions()));
 
   return {
+    doubtMs: 0,
     async read() {
       for (let vanished = 0; ; ) {
-        const revision = Math.max(0, ...(await revisions()));
+        const revision = await highest();
         if (revision === 0) return { revision, text: null };
         // A newer revision may replace it just now. The same one missing twice is a dangling link.
         const text = await readFile(pathOf(revision), 'utf8').catch(unless(revision === vanished ? '' : 'ENOENT'));
-        if (text !== null) return { revision, text };
-        vanished = revision;
+        // A slow writer can make an old number again once it has been deleted. The highest is never deleted.
+        if (text !== null && revision === (await highest())) return { revision, text };
+        if (text === null) vanished = revision;
       }
     },
     async propose(onRevision, text) {

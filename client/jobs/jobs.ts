@@ -5,7 +5,7 @@ import { badOption, checkKeys, checkMethod, checkWork, choiceOption, numberOptio
 import { checkRecorder, type Recorder } from '../recorder.ts';
 import { serverOf } from '../redis/server.ts';
 import { attemptLimitMs, instant, jittered, pause } from '../waiting.ts';
-import { Claimant, DEFAULT_KEEP, listClaims } from './claimant.ts';
+import { Claimant, DEFAULT_KEEP, listClaims, outcomesOf } from './claimant.ts';
 import { asFileName, fileStore } from './file-store.ts';
 import type { Entry } from './ledger.ts';
 import { isJobName, JOB_NAMES } from './name.ts';
@@ -88,7 +88,11 @@ export class Jobs {
       if (!('outcome' in result) || result.outcome === 'already_claimed') return result;
       const { earlyByMs, ...deferral }: Hindrance = result;
       const leftMs = deadline - instant();
-      if (earlyByMs === undefined ? leftMs <= 0 : earlyByMs > Math.max(leftMs, EARLY_MS)) return deferral;
+      if (earlyByMs === undefined ? leftMs <= 0 : earlyByMs > Math.max(leftMs, EARLY_MS)) {
+        // A slot that another host has run has not been missed.
+        const claimed = deferral.reason === 'clock_unsafe' && (await claimant.peek(RETRY_MS).catch(() => null));
+        return claimed || deferral;
+      }
       await pause(Math.min(earlyByMs ?? leftMs, jittered(RETRY_MS)), signal);
     }
   }
@@ -99,27 +103,26 @@ export class Jobs {
     claiming: Promise<Entry | AlreadyClaimed | Deferral>,
     work: (run: JobRun) => Value | Promise<Value>,
   ): Promise<JobResult<Value>> {
-    this.#metrics?.job(job, 'succeeded', 0);
     const claim = await claiming.catch(async (error: unknown) => {
       await claimant.withdraw(RETRY_MS);
       throw error;
     });
     if ('outcome' in claim) {
       await claimant.withdraw(RETRY_MS);
-      this.#metrics?.job(job, claim.outcome === 'deferred' ? 'gave_up' : claim.outcome, 1);
+      this.#metrics?.job(job, claim.outcome === 'deferred' ? { gave_up: 1 } : outcomesOf(claim));
       return claim;
     }
-    this.#metrics?.job(job, 'abandoned', claimant.abandonedFound);
+    const abandoned = claimant.abandonedFound;
     const { slotMs, token, attempt } = claim;
     let value: Value;
     try {
       value = await work({ slot: new Date(slotMs), token, attempt });
     } catch (error) {
-      this.#metrics?.job(job, error instanceof LeaseLostError ? 'lease_lost' : 'failed', 1);
+      this.#metrics?.job(job, { [error instanceof LeaseLostError ? 'lease_lost' : 'failed']: 1, abandoned });
       await claimant.finish('failed', null, this.#timeoutMs);
       throw error;
     }
-    this.#metrics?.job(job, 'succeeded', 1);
+    this.#metrics?.job(job, { succeeded: 1, abandoned });
     return { outcome: 'ran', value, token, recorded: await claimant.finish('succeeded', null, this.#timeoutMs) };
   }
 }

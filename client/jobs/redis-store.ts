@@ -17,11 +17,14 @@ const STOP_BEATING = script(`return redis.call('del', KEYS[1])`);
 const IS_BEATING = script(`return redis.call('exists', KEYS[1])`);
 
 const HEARTBEAT_TTL_MS = 60_000;
+const BEAT_EVERY_MS = 2000;
 const heartbeatOf = ({ id }: Owner): string[] => [`clockwarden:v1:alive:${id}`];
 
 export function redisStore(server: Server, job: string): Store {
   const keys = [`clockwarden:v1:job:${job}`];
   return {
+    // A forward step on the Redis host expires a heartbeat, until the next one.
+    doubtMs: 1.5 * BEAT_EVERY_MS,
     async read() {
       const [revision, text] = (await server.run(READ, keys, [])) as unknown[];
       return { revision: Number(revision), text: String(text) || null };
@@ -32,7 +35,7 @@ export function redisStore(server: Server, job: string): Store {
     async stayAlive(owner) {
       const beat = () => server.run(BEAT, heartbeatOf(owner), [String(HEARTBEAT_TTL_MS)]);
       await beat();
-      const timer = setInterval(() => beat().catch(() => {}), HEARTBEAT_TTL_MS / 6).unref();
+      const timer = setInterval(() => beat().catch(() => {}), BEAT_EVERY_MS).unref();
       return async () => {
         clearInterval(timer);
         await server.run(STOP_BEATING, heartbeatOf(owner), []);

@@ -102,8 +102,9 @@ export class Locks {
   }
 
   /**
-   * Redlock only: lets the servers of a new deployment vote at once. Resolves to false, and does nothing, if any has
-   * voted before. Rejects with a StoreError unless all answer.
+   * Redlock only: lets the servers of a new deployment vote at once. Call it once, by hand, and never at each start:
+   * servers that have all restarted empty look new too. Resolves to false, and does nothing, if any has a marker.
+   * Rejects with a StoreError unless all answer.
    */
   async initialise(): Promise<boolean> {
     return this.#deployment.probation !== null && initialise(this.#deployment.servers, this.#timeoutMs);
@@ -183,7 +184,7 @@ export class Locks {
       return refuse(`Redis is unavailable: ${attempt.failure}`, jittered(RETRY_MS));
     const seconds = Math.ceil((this.#deployment.probation?.waitMs ?? 0) / 1e3);
     return refuse(
-      `too many Redis servers are new or restarted, and sit out ${seconds} s; a new deployment can call initialise()`,
+      `too many Redis servers are new or restarted, and sit out ${seconds} s; for a new deployment, call initialise() once, by hand`,
       jittered(RETRY_MS),
     );
   }

@@ -41,7 +41,7 @@ interface NodeRedis extends Record<'subscribe' | 'unsubscribe' | 'sSubscribe' | 
   readonly getMasterNode?: unknown;
   evalSha(sha: string, options: { keys: string[]; arguments: string[] }): Promise<unknown>;
   eval(source: string, options: { keys: string[]; arguments: string[] }): Promise<unknown>;
-  duplicate(): NodeRedis;
+  duplicate?(): NodeRedis;
   connect(): Promise<unknown>;
   on(event: 'error', listener: () => void): void;
   destroy?(): void;
@@ -117,8 +117,8 @@ function nodeRedisServer(client: NodeRedis): Server {
       (source, keys, args) => client.eval(source, { keys, arguments: args }),
     ),
     openSubscriber(onMessage) {
-      // Its cluster and Sentinel clients keep connections for listening by themselves.
-      const own = isCluster || client.getMasterNode ? null : client.duplicate();
+      // Its cluster and Sentinel clients keep connections for listening by themselves. A pool has none, and so polls.
+      const own = isCluster || client.getMasterNode ? null : (client.duplicate?.() ?? null);
       own?.on('error', ignore);
       const connected = own?.connect().catch(ignore);
       const listener = (_message: string, channel: string) => onMessage(String(channel));

@@ -191,6 +191,12 @@ export const SCENARIOS = {
     pass(2000),
     safe('unknown'),
   ],
+  'nor one that was wrong as well as settling': [
+    { whenUnknown: 'proceed' },
+    answer(health('settling', { retryAfterMs: 5000, codes: ['error_bound_exceeded'] })),
+    pass(6000),
+    refused('unknown', [...SILENCE, 'error_bound_exceeded']),
+  ],
   'report-only refuses nothing, and says what it would': [
     { reportOnly: true },
     answer(OK),

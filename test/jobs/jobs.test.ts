@@ -1,7 +1,9 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { Registry } from 'prom-client';
 import { describe, expect } from 'vitest';
 import { Jobs, StoreError } from '../../client/index.ts';
+import { prometheusMetrics } from '../../client/metrics.ts';
 import { ioRedis, startLink, startRedis } from '../rig/redis.ts';
 import { ROOT } from '../rig/root.ts';
 import { stubClock } from '../rig/stubs.ts';
@@ -122,6 +124,29 @@ test('a claim has no TTL, and outlives a step of a year on the Redis host', asyn
     'already_claimed',
     ['clockwarden:v1:job:settle'],
   ]);
+});
+
+test('a step on the Redis host does not let a retry overlap a run that is going on', async ({ rig }) => {
+  const clock = rig.fakeClock();
+  const jobs = new Jobs({ redis: (await startRedis(rig, { clock })).admin, clock: stubClock(), timeoutMs: 30_000 });
+  const { value } = await jobs.once({ job: 'settle', slot: SLOT }, () => {
+    clock.step(3600_000);
+    return jobs.once({ job: 'settle', slot: SLOT, retry: true }, never);
+  });
+  expect(value).toMatchObject({ outcome: 'already_claimed', claim: { state: 'running' } });
+});
+
+test('the first outcome of a job is in its metrics, and a slot that has been run is not given up', async ({ rig }) => {
+  const [clock, registry] = [stubClock(), new Registry()];
+  const jobs = new Jobs({ stateDir: rig.stateDir, clock, metrics: prometheusMetrics(registry), timeoutMs: 30_000 });
+  await jobs.once({ job: 'done', slot: SLOT }, () => {});
+  clock.safe = false;
+  await jobs.once({ job: 'missed', slot: SLOT }, never);
+  expect(await registry.metrics()).toContain('clockwarden_job_last_outcome{job_name="missed",outcome="gave_up"} 1');
+  await until(
+    () => jobs.once({ job: 'done', slot: SLOT }, never),
+    ({ outcome }) => outcome === 'already_claimed',
+  );
 });
 
 test('when Redis falls silent in mid-claim the run is deferred, and the claim that lands late is taken back', async ({

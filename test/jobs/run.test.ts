@@ -137,6 +137,78 @@ describe.concurrent('run', () => {
     expect(await running.stop('SIGTERM')).toBe(143);
   });
 
+  test('keeps the gate and the claim until the whole group has ended, though a signal has ended the shell', async ({
+    rig,
+  }) => {
+    const { start, run, claims } = await setUp(rig);
+    rig.file(
+      'job.sh',
+      'trap "until [ -e finish ]; do sleep 0.05; done; exit" TERM; echo $PPID; while :; do sleep 0.05; done',
+    );
+    const running = start(['--gate', 'heavy', '--shell', 'sh job.sh && echo more']);
+    const [shell] = await pidsOf(running);
+    running.signal('SIGTERM');
+    await until(() => !isRunning(shell));
+    expect(await run(['--job', 'other', '--gate', 'heavy', '--max-defer', '0s', '--', 'echo'])).toMatchObject({
+      status: 75,
+    });
+    expect(await claims()).toMatchObject([{ state: 'running' }]);
+    rig.file('finish', '');
+    expect(await running.exited).toBe(143);
+  });
+
+  test('a signal while it waits is a run given up, and is recorded', async ({ rig }) => {
+    const { start, agent, metrics } = await setUp(rig);
+    agent.safe = false;
+    const waiting = start(['--textfile-dir', rig.folder, '--', 'echo']);
+    await until(() => waiting.stderr.includes('waiting'));
+    expect([await waiting.stop('SIGTERM'), waiting.stdout, metrics()[outcome('gave_up')]]).toEqual([143, '', 1]);
+  });
+
+  test('a slot that was worked out on a clock far behind is not run once the clock is right', async ({ rig }) => {
+    const [{ start, agent, claims }, clock] = [await setUp(rig), rig.fakeClock()];
+    clock.step(-400 * 86_400_000);
+    agent.safe = false;
+    const behind = start(['--schedule', 'daily', '--', 'echo'], clock.env);
+    await until(() => behind.stderr.includes('waiting'));
+    clock.step(400 * 86_400_000);
+    agent.safe = true;
+    expect([await behind.exited, behind.stdout, await claims()]).toEqual([75, '', []]);
+    expect(behind.stderr).toContain('the clock was behind when this began');
+  });
+
+  test('--retry refuses a store that does not know the job, and a slot that it cannot check', async ({ rig }) => {
+    const { run, agent } = await setUp(rig);
+    expect(await run(['--retry', SLOT, '--', 'echo'])).toEqual({
+      status: 2,
+      stdout: '',
+      stderr: oneLine(/no claims in the default store/),
+    });
+    expect(await run(['--', '/etc/passwd/x'])).toMatchObject({
+      status: 126,
+      stderr: oneLine(/could not start \(ENOTDIR\)/),
+    });
+    const retry = (slot) =>
+      rig.cli(['run', '--job', 'settle', '--agent', agent.url, '--retry', slot, '--', '/bin/echo']);
+    expect(await retry('2026-01-01T03:00+01:00')).toEqual({
+      status: 2,
+      stdout: '',
+      stderr: oneLine(/that slot has no claim/),
+    });
+    expect(await retry(SLOT)).toMatchObject({ status: 0, stdout: '\n' });
+  });
+
+  test('follows a Sentinel failover away from a master that has frozen', async ({ rig }) => {
+    const { master, sentinel } = await startSentinel(rig);
+    const { start, agent } = await setUp(rig, ['--redis', `redis+sentinel://127.0.0.1:${sentinel.port}/main`]);
+    agent.safe = false;
+    const waiting = start(['--', 'echo']);
+    await until(() => waiting.stderr.includes('waiting'));
+    master.process.signal('SIGSTOP');
+    agent.safe = true;
+    expect([await waiting.exited, waiting.stdout]).toEqual([0, '\n']);
+  });
+
   test('wraps a real crontab line, with cd, && and a redirect', async ({ rig }) => {
     const { agent } = await setUp(rig);
     mkdirSync(join(rig.folder, 'app'));
@@ -234,6 +306,7 @@ describe.concurrent('run', () => {
       'already claimed',
     );
     const failures = [
+      [['--redis', url('hunter2/@').replace(/2$/, '99')], 2, /DB index is out of range/],
       [['--redis', url('hunter2x')], 2, /WRONGPASS/],
       [['--redis', url('hunter2', await freeTcpPort())], 75, /Redis is unavailable: .*ECONNREFUSED/],
       [['--redis', url('hunter2', 'port')], 2, /cannot be read; write it as/],

@@ -1,4 +1,5 @@
 // The same promises, with each client library, on each shape of Redis.
+import { createClientPool } from 'redis';
 import { describe, expect } from 'vitest';
 import { Jobs, Locks } from '../../client/index.ts';
 import { WakeUps } from '../../client/locks/wake-ups.ts';
@@ -72,6 +73,16 @@ describe.concurrent.for(Object.keys(CONNECT))('%s', (library) => {
     await master.process.stop('SIGKILL');
     expect((await take()).token).toBeGreaterThan(token);
   });
+});
+
+test("node-redis's pool, which cannot listen, waits by polling", async ({ rig }) => {
+  const [{ url }] = await startMany(rig, 1);
+  const redis = createClientPool({ url });
+  await redis.connect();
+  rig.defer(() => redis.destroy());
+  const locks = new Locks({ redis, clock: stubClock(), timeoutMs: 20_000 });
+  await locks.acquire('a', { ttlMs: 1000, renew: false });
+  expect(await locks.using('a', { waitMs: 60_000 }, () => {})).toMatchObject({ acquired: true, token: 2 });
 });
 
 test("hash slots are Redis's own, and the tags that name counters never change", async ({ rig }) => {
