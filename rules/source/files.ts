@@ -1,6 +1,7 @@
 import { stringify } from 'yaml';
 import { INHIBIT_RULES, OUR_LABEL, ROUTES, WHOLE_CONFIG } from './alertmanager.ts';
-import { type Group, ruleGroups } from './alerts.ts';
+import { ruleGroups } from './alerts.ts';
+import type { Group } from './group.ts';
 import { selecting } from './queries.ts';
 
 export interface RuleOptions {

@@ -1,0 +1,107 @@
+import { WARNING_CODES } from '../../agent/diagnose/config-risks.ts';
+import { COUNT, type Group, HOST, SHARE, TIME } from './group.ts';
+import type { Select } from './queries.ts';
+
+export function hostRules(select: Select) {
+  const inState = (state: string) => `ignoring (state) ${select('clockwarden_state', `state="${state}"`)} == 1`;
+  const withReason = (reason: string) => `ignoring (reason) ${select('clockwarden_reason', `reason="${reason}"`)} == 1`;
+  const [safe, sampleAge, slew] = ['safe', 'sample_age_seconds', 'slew_ppm'].map((name) =>
+    select(`clockwarden_${name}`),
+  );
+  const reachable = select('clockwarden_sources_reachable');
+  const configured = `sum without (state) (${select('clockwarden_sources')})`;
+  const errors = `sum without (reason) (${select('clockwarden_collector_errors_total')})`;
+  return {
+    interval: '30s',
+    records: {},
+    alerts: {
+      ClockUnsafeTooLong: {
+        expr: `1 - avg_over_time(${safe}[1h]) and ${safe} == 0\nunless ${inState('override')}`,
+        for: '5m',
+        severity: 'critical',
+        summary: `${HOST} has refused work for over 5 minutes, and for ${SHARE} of the last hour`,
+      },
+      ClockErrorBoundHigh: {
+        expr: `${select('clockwarden_error_bound_seconds')} > ${select('clockwarden_max_error_seconds')} / 2`,
+        for: '10m',
+        severity: 'warning',
+        summary: `The clock of ${HOST} may be wrong by ${TIME}, over half of its limit`,
+      },
+      ClockLongSlew: {
+        // The second half is for a low maxslewrate.
+        expr: `abs(${slew}) >= 1000\nor abs(${slew}) >= 10 and abs(${select('clockwarden_offset_seconds')}) >= 0.1`,
+        for: '10m',
+        severity: 'warning',
+        summary: `The clock of ${HOST} has been slewed for over 10 minutes, now at ${COUNT} ppm`,
+      },
+      ClockNeverSynchronised: {
+        expr: `${select('clockwarden_host_uptime_seconds')}\nand ${inState('unknown')}`,
+        for: '5m',
+        severity: 'critical',
+        summary: `${HOST} refuses work: its clock has not been seen synchronised since it booted ${TIME} ago`,
+      },
+      ClockSourcesLost: {
+        expr: `(${sampleAge} and ${inState('holdover')}
+or ${sampleAge} and ${withReason('sources_lost')})
+unless ${withReason('chrony_unreachable')}`,
+        for: '10m',
+        severity: 'critical',
+        summary: `${HOST} has no usable time source, and its last sample is ${TIME} old`,
+      },
+      ClockTooFewSources: {
+        // One source alone is how cloud hosts are meant to be set up.
+        expr: `${reachable} > 0 < 3\nand ${configured} + (${select('clockwarden_sources_unresolved')} or ${reachable} * 0) > 1`,
+        for: '30m',
+        severity: 'warning',
+        summary: `${HOST} reaches ${COUNT} of its time sources, and it takes 3 to outvote a wrong one`,
+      },
+      ClockFalseticker: {
+        expr: `${select('chrony_sources_last_sample_offset_seconds')}
+and ignoring (source_state, source_mode) ${select('chrony_sources_state_info', 'source_state="falseticker"')}`,
+        for: '15m',
+        severity: 'warning',
+        summary: `The source {{ $labels.source_address }} of ${HOST} disagrees with the others, by ${TIME}`,
+      },
+      ClockHoldoverRunningOut: {
+        expr: `${select('clockwarden_holdover_remaining_seconds')} < 4 * 3600`,
+        for: '2m',
+        severity: 'critical',
+        summary: `${HOST} has no time source, and will refuse work in ${TIME}`,
+      },
+      ClockChronydDown: {
+        // A host that is ok on the kernel's evidence has a chronyd that works, and only cannot be asked.
+        expr: `(${sampleAge} or ${select('clockwarden_host_uptime_seconds')})
+and ${withReason('chrony_unreachable')}\nunless ${inState('ok')}`,
+        for: '3m',
+        severity: 'critical',
+        summary: `chronyd on ${HOST} does not answer, and the clock has not been measured for ${TIME}`,
+      },
+      ClockCollectorDown: {
+        // chronyd has its own alert, and a host without it has no config to read.
+        expr: `${errors} and ${select('clockwarden_collector_up', 'collector!="chrony"')} == 0
+unless (${select('clockwarden_collector_up', 'collector="chrony_config"')} and ignoring (collector) ${select('chrony_up')} == 0)`,
+        for: '15m',
+        severity: 'warning',
+        summary: `The {{ $labels.collector }} collector on ${HOST} is down, with an error count of ${COUNT}`,
+      },
+      ClockAgentDown: {
+        expr: `1 - avg_over_time(${select('up')}[1h]) and ${select('up')} == 0`,
+        for: '2m',
+        severity: 'critical',
+        summary: `The agent on ${HOST} does not answer, and has missed ${SHARE} of the last hour's scrapes`,
+      },
+      ClockRiskyConfig: {
+        expr: `${select('clockwarden_config_risk', `code=~"${WARNING_CODES.join('|')}"`)} == 1`,
+        for: '1h',
+        severity: 'warning',
+        summary: `chrony's config on ${HOST} has had the risk {{ $labels.code }} for over 1 hour`,
+      },
+      ClockOverrideLeftOn: {
+        expr: `${safe} and ${inState('override')}`,
+        for: '1h',
+        severity: 'warning',
+        summary: `${HOST} has been declared {{ if eq $value 1.0 }}safe{{ else }}unsafe{{ end }} by an override for over 1 hour`,
+      },
+    },
+  } satisfies Group;
+}

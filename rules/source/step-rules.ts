@@ -1,0 +1,50 @@
+import { COUNT, type Group, HOST, TIME } from './group.ts';
+import type { Select } from './queries.ts';
+
+/** A step of exactly 1 s or 100 ms can be measured a fraction of a millisecond short. */
+const [ONE_SECOND, TENTH_OF_A_SECOND] = [0.9995, 0.0995];
+
+const RECENT_STEP = 'instance_direction:clockwarden_largest_recent_step_seconds:max2m';
+
+/**
+ * These read gauges that the agent keeps across restarts. A counter's increase would miss a step that came before the
+ * first scrape, or while the agent was down.
+ */
+export const stepRules = (select: Select) =>
+  ({
+    interval: '15s',
+    // The window bridges a failed scrape, or a restart of the agent.
+    records: { [RECENT_STEP]: `max_over_time(${select('clockwarden_largest_recent_step_seconds')}[2m])` },
+    alerts: {
+      ClockRollback: {
+        expr: `${select(RECENT_STEP, 'direction="backward"')} >= ${ONE_SECOND}`,
+        severity: 'critical',
+        summary: `The clock of ${HOST} was stepped back ${TIME}`,
+      },
+      ClockSmallRollback: {
+        expr: `${select(RECENT_STEP, 'direction="backward"')} >= ${TENTH_OF_A_SECOND} < ${ONE_SECOND}`,
+        severity: 'warning',
+        summary: `The clock of ${HOST} was stepped back ${TIME}`,
+      },
+      ClockForwardStep: {
+        expr: `${select(RECENT_STEP, 'direction="forward"')} >= ${TENTH_OF_A_SECOND}`,
+        severity: 'warning',
+        summary: `The clock of ${HOST} was stepped forward ${TIME}`,
+      },
+      ClockRepeatedSteps: {
+        // The second half leaves out the steps of a boot.
+        expr: `round(sum without (direction) (increase(${select('clockwarden_steps_total')}[30m]))) >= 3
+and ignoring (direction) ${select(RECENT_STEP)} > 0`,
+        severity: 'warning',
+        summary: `The clock of ${HOST} was stepped ${COUNT} times in 30 minutes`,
+      },
+      ClockCorrectionPending: {
+        expr: `${select('clockwarden_pending_step_seconds')}
+and ignoring (reason) ${select('clockwarden_reason', 'reason="correction_pending"')} == 1`,
+        // At boot, chronyd makes its correction within seconds.
+        for: '30s',
+        severity: 'critical',
+        summary: `The time sources of ${HOST} call for a correction of ${TIME}, which may come as a step`,
+      },
+    },
+  }) satisfies Group;
