@@ -4,6 +4,9 @@
 set -eu
 cd "$(dirname "$0")/.."
 
+# npx prepares the project at every call.
+if [ "${npm_command:-}" = exec ] && [ -x dist/agent/cli/main.js ]; then exit 0; fi
+
 # npm passes -g on to the install that prepares a git URL, which then links to a folder that it is about to delete.
 case ${npm_config_global:-}:${npm_config_install_links:-}:$PWD in
   true::*/git-clone*) echo 'To install a git URL globally, add --install-links.' >&2 && exit 1 ;;
