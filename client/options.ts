@@ -1,7 +1,7 @@
 // Checks of what callers pass in. A message names the option and never shows a string, which could hold a password.
 
 /** Node's timers fire at once for anything longer. */
-export const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export function badOption(name: string, expected: string, value: unknown): TypeError {
   const isPlain = value === null || ['number', 'boolean', 'undefined'].includes(typeof value);

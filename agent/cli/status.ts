@@ -1,5 +1,5 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Health, Liveness } from '../../client/health.ts';
+import { instant, pause } from '../../client/waiting.ts';
 import { formatDuration, formatOffset, formatStep } from '../text/duration.ts';
 import { printable } from '../text/printable.ts';
 import { type AskFlags, agentAt, NoAgent } from './ask.ts';
@@ -19,13 +19,13 @@ const MEANINGS: Readonly<Record<Health['state'], string>> = {
 };
 
 export async function runStatus(flags: AskFlags & { readonly wait?: string }): Promise<number> {
-  const deadline = performance.now() + readDuration('--wait', flags.wait ?? '0s', '0s', '365d');
+  const deadline = instant() + readDuration('--wait', flags.wait ?? '0s', '0s', '365d');
   const agent = agentAt(flags);
   const ask = () =>
     agent.health().catch((error: unknown) => (error instanceof NoAgent ? error : Promise.reject(error)));
   let answer = await ask();
-  while ((answer instanceof NoAgent || !answer.safe) && performance.now() < deadline) {
-    await sleep(Math.min(POLL_MS, deadline - performance.now()));
+  while ((answer instanceof NoAgent || !answer.safe) && instant() < deadline) {
+    await pause(Math.min(POLL_MS, deadline - instant()));
     answer = await ask();
   }
 

@@ -1,6 +1,6 @@
 import { printable } from '../text/printable.ts';
 
-export class BadQuery extends Error {
+class BadQuery extends Error {
   readonly statusCode = 400;
 }
 

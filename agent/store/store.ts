@@ -5,8 +5,8 @@ import { EventLog } from './event-log.ts';
 import { readStored, replace, setAside } from './files.ts';
 import { parseJson, type Snapshot, STATE_VERSION, type StateFile, StateFileSchema } from './schema.ts';
 
-export const STATE_FILE = 'state.json';
-export const EVENTS_FILE = 'events.jsonl';
+const STATE_FILE = 'state.json';
+const EVENTS_FILE = 'events.jsonl';
 
 /** The state folder. Writes are queued and merged, and one that fails is reported and stops nothing. */
 export class Store {

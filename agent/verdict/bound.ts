@@ -2,7 +2,7 @@ import type { Instant } from '../../client/clocks.ts';
 import type { Measurement, Policy, Slewed, VerdictState } from './state.ts';
 
 /** NTP's figure for how far a disciplined oscillator can wander. */
-export const DRIFT_PPM = 15;
+const DRIFT_PPM = 15;
 /** Lock libraries commonly allow 1% for drift, and a timesyncd that is correcting jitter stays below it. */
 export const FAST_SLEW_PPM = 10_000;
 /** Twice the longest poll of timesyncd, whose 2048 s is the longest among the usual daemons. */

@@ -14,7 +14,7 @@ import { addUnmeasured, markMeasuredThrough } from './unmeasured.ts';
 /** chronyd starts from a skew of 1,000,000 ppm when it has no drift file. */
 const PLACEHOLDER_SKEW_PPM = 999_000;
 
-export const followsSources = (status: ChronyAnswer['status']): boolean =>
+const followsSources = (status: ChronyAnswer['status']): boolean =>
   status === 'synchronised' || status === 'no_frequency';
 
 export function statusOf(tracking: Tracking): ChronyAnswer['status'] {

@@ -6,7 +6,7 @@ import { excuseStep } from './unmeasured.ts';
 
 const MOST_RECORDS = 32;
 /** How long a step waits for someone to own up before it is counted as `unknown`. */
-export const CAUSE_WAIT_MS = 5000;
+const CAUSE_WAIT_MS = 5000;
 export const SENTINEL_VOICE = 'sentinel';
 
 interface NewStep {

@@ -8,12 +8,12 @@ import * as table from '@grafana/grafana-foundation-sdk/table';
 import * as timeSeries from '@grafana/grafana-foundation-sdk/timeseries';
 import type { State } from '../../client/health.ts';
 
-export const UIDS = { fleet: 'clockwarden-fleet', host: 'clockwarden-host' };
+const UIDS = { fleet: 'clockwarden-fleet', host: 'clockwarden-host' };
 /** A Grafana variable. The braces let it stand inside a URL. */
 export const variable = (name: string): string => `\${${name}}`;
 export const DATA_SOURCE = { type: 'prometheus', uid: variable('datasource') };
 
-export const STATE_COLOURS: Readonly<Record<State, string>> = {
+const STATE_COLOURS: Readonly<Record<State, string>> = {
   override: 'purple',
   settling: 'orange',
   untrusted: 'red',
