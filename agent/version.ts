@@ -1,3 +1,3 @@
-import { createRequire } from 'node:module';
+import manifest from '../package.json' with { type: 'json' };
 
-export const VERSION: string = createRequire(import.meta.url)('clockwarden/package.json').version;
+export const VERSION: string = manifest.version;

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Logger } from 'pino';
-import type { Clocks, Now } from '../client/clocks.ts';
+import type { Clocks, Instant, Now } from '../client/clocks.ts';
 import { endpointOf } from './chrony/endpoint.ts';
 import { ChronyPoller } from './chrony/poller.ts';
 import { openTransport } from './chrony/transport.ts';
@@ -28,7 +28,7 @@ import { VERSION } from './version.ts';
 const FIRST_LOOK_MS = 1500;
 /** A disk that hangs delays no answer for longer. */
 const SAVE_WAIT_MS = 1000;
-const USAGE_EVERY_MS = 5000;
+const USAGE_EVERY_MS = 1000;
 
 export interface Surroundings {
   readonly clocks: Clocks;
@@ -129,10 +129,7 @@ export async function startWatch(settings: Settings, { clocks, log, onTick }: Su
     },
     (error: unknown) => stopping.signal.aborted || hostStatus.fails(toFault(error)),
   );
-  let usage = readUsage();
-  const usageTimer = setInterval(() => {
-    usage = readUsage();
-  }, USAGE_EVERY_MS);
+  let usage = readUsage(engine.now().at);
   const render = scrapeRenderer();
 
   return {
@@ -140,6 +137,7 @@ export async function startWatch(settings: Settings, { clocks, log, onTick }: Su
     health: (limitMs) => engine.health(limitMs),
     metrics() {
       const now = engine.now();
+      if (now.at - usage.at >= USAGE_EVERY_MS) usage = readUsage(now.at);
       const { state, policy } = engine;
       const skewMs = Math.round(steppedMs() - steppedAtStartMs) + 0;
       const verdict = { now, state, policy, counts, skewMs, health: engine.health(undefined, now) };
@@ -171,7 +169,6 @@ export async function startWatch(settings: Settings, { clocks, log, onTick }: Su
     },
     async stop() {
       stopping.abort();
-      clearInterval(usageTimer);
       engine.observe({ type: 'tick' });
       ticker.stop();
       await Promise.all([chrony.stop(), journal?.stop(), hostRead]);
@@ -181,7 +178,7 @@ export async function startWatch(settings: Settings, { clocks, log, onTick }: Su
   };
 }
 
-function readUsage() {
+function readUsage(at: Instant) {
   const { user, system } = process.cpuUsage();
-  return { residentBytes: process.memoryUsage.rss(), cpuSeconds: (user + system) / 1e6 };
+  return { at, residentBytes: process.memoryUsage.rss(), cpuSeconds: (user + system) / 1e6 };
 }

@@ -26,4 +26,4 @@ rm -rf dist
 node_modules/.bin/tsc --project tsconfig.build.json
 node_modules/.bin/tsc --project tsconfig.cjs.json
 echo '{ "type": "commonjs" }' >dist/cjs/package.json
-chmod +x dist/agent/cli/main.js
+node_modules/.bin/tsx scripts/bundle.ts

@@ -36,10 +36,13 @@ const PROGRAMS = {
   'dpkg-deb': ['dpkg', 'usr/bin'],
   rpm: ['rpm', 'usr/bin'],
   rpmbuild: ['rpm', 'usr/bin'],
+  wrk: ['wrk', 'usr/bin'],
+  'prometheus-node-exporter': ['prometheus-node-exporter', 'usr/bin'],
 } as const;
+const FOR_BENCHMARKS = ['wrk', 'prometheus-node-exporter'];
 
 export type ProgramName = keyof typeof PROGRAMS;
-export const PROGRAM_NAMES = Object.keys(PROGRAMS) as ProgramName[];
+export const TEST_PROGRAMS = Object.keys(PROGRAMS).filter((name) => !FOR_BENCHMARKS.includes(name)) as ProgramName[];
 
 const run = (program: string, args: readonly string[], cwd = CACHE): string =>
   execFileSync(program, args, { cwd, encoding: 'utf8', stdio: 'pipe' });

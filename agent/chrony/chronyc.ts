@@ -12,6 +12,7 @@ import { MAX_SOURCES, type ReportName, type Reports, type Transport } from './re
 const DEADLINE_MS = 5000;
 const ONE_ROW: readonly ReportName[] = ['tracking', 'activity', 'serverstats'];
 const FAILURE = /^5\d\d [A-Z]/;
+const NOT_AUTHORISED = '501';
 const TRACKING_ROW = /^[0-9A-F]{8},/;
 
 export class ChronycMissing extends Fault {
@@ -41,20 +42,35 @@ export class ChronycTransport implements Transport {
   }
 
   async read<Name extends ReportName>(name: Name): Promise<Reports[Name]> {
-    // Nothing marks the end of a list, so a tracking row is asked for behind it.
-    const lines = ONE_ROW.includes(name)
-      ? await this.#ask(`${name}\n`, () => true)
-      : (await this.#ask(`${name}\ntracking\n`, endsList)).slice(0, -1);
-    const failure = lines.find((line) => FAILURE.test(line));
-    if (failure) throw this.#faultOf(name, failure);
-    const report = parseCsv(name, lines);
-    this.#respawn.reset();
-    return report;
+    if (ONE_ROW.includes(name)) return this.#parse(name, await this.#ask(`${name}\n`, () => true));
+    return this.#parse(name, (await this.#askForList(name)).slice(0, -1));
+  }
+
+  async readCurrent(): ReturnType<Transport['readCurrent']> {
+    const lines = await this.#askForList('sources');
+    const isClosed = lines[0]?.startsWith(NOT_AUTHORISED);
+    return {
+      sources: isClosed ? null : this.#parse('sources', lines.slice(0, -1)),
+      tracking: this.#parse('tracking', lines.slice(-1)),
+    };
   }
 
   async close(): Promise<void> {
     this.#abandon(new Fault('unavailable', 'the agent is stopping'), Number.POSITIVE_INFINITY);
     await this.#stopped;
+  }
+
+  /** Nothing marks the end of a list, so a tracking row is asked for behind it. */
+  #askForList(name: ReportName): Promise<string[]> {
+    return this.#ask(`${name}\ntracking\n`, endsList);
+  }
+
+  #parse<Name extends ReportName>(name: Name, lines: readonly string[]): Reports[Name] {
+    const failure = lines.find((line) => FAILURE.test(line));
+    if (failure) throw this.#faultOf(name, failure);
+    const report = parseCsv(name, lines);
+    this.#respawn.reset();
+    return report;
   }
 
   async #ask(commands: string, isComplete: Exchange['isComplete']): Promise<string[]> {
@@ -123,7 +139,7 @@ export class ChronycTransport implements Transport {
 
   #faultOf(report: ReportName, line: string): Fault {
     if (line.startsWith('506')) return noAnswer(this.#endpoint);
-    if (line.startsWith('501')) return notPermitted(report);
+    if (line.startsWith(NOT_AUTHORISED)) return notPermitted(report);
     // 503: the list of sources shrank while it was being read.
     return new Fault(line.startsWith('503') ? 'unavailable' : 'malformed', `chronyc ${report}: ${printable(line)}`);
   }

@@ -1,10 +1,13 @@
 import { type Instant, plus } from '../../client/clocks.ts';
 import type { CollectorStatus, Observer } from '../collector.ts';
 import { type FaultReason, toFault } from '../errors.ts';
-import type { ReportName, Reports, Source, Transport } from './reports.ts';
+import { untilNextBeat } from '../process/beat.ts';
+import type { ReportName, Reports, Source, Tracking, Transport } from './reports.ts';
 
 /** Reports that feed only the metrics. */
 const EXTRAS = ['sourcestats', 'activity', 'serverstats', 'ntpdata', 'authdata'] as const;
+/** These change only with a new sample or a clock update. */
+const MADE_OF_SAMPLES: readonly ReportName[] = ['sourcestats', 'ntpdata'];
 const EXTRAS_EVERY_MS = 5000;
 /** chronyd's permissions change only when it restarts, and a restart that we notice ends this wait. */
 const REFUSED_RETRY_MS = 5 * 60_000;
@@ -29,6 +32,7 @@ export class ChronyPoller {
   readonly #status: CollectorStatus;
   readonly #options: PollerOptions;
   readonly #dueAt = new Map<ReportName, Instant>();
+  readonly #unchanged = new Set<ReportName>();
   #timer: NodeJS.Timeout | null = null;
   #hurried = false;
   #stopped = false;
@@ -45,7 +49,7 @@ export class ChronyPoller {
     this.#timer = null;
     this.#hurried = false;
     await this.#poll();
-    if (!this.#stopped) this.#schedule(this.#hurried ? SHORTEST_GAP_MS : this.#options.intervalMs);
+    if (!this.#stopped) this.#schedule(this.#hurried ? SHORTEST_GAP_MS : untilNextBeat(this.#options.intervalMs));
   }
 
   /** After a jump, what chronyd last said is out of date. */
@@ -71,9 +75,9 @@ export class ChronyPoller {
       // One row is the quickest way to learn that it is still silent.
       if (!this.#status.up) await this.#transport.read('tracking');
       const askedAt = this.#observer.now().at;
-      // In this order, an update between the two is counted twice for one poll. In the other it would be missed.
-      const sources = await this.#readSources();
-      const tracking = await this.#transport.read('tracking');
+      const { tracking, sources: listed } = await this.#transport.readCurrent();
+      const sources = listed && withDistinctNames(listed);
+      if (hasNews(this.view.reports, tracking, sources)) this.#unchanged.clear();
       this.#keep('sources', sources ?? undefined, sources ? 'ok' : 'not_permitted');
       this.#keep('tracking', tracking, 'ok');
       this.#status.works();
@@ -89,22 +93,14 @@ export class ChronyPoller {
     }
   }
 
-  async #readSources(): Promise<Source[] | null> {
-    try {
-      return withDistinctNames(await this.#transport.read('sources'));
-    } catch (error) {
-      if (toFault(error).reason === 'not_permitted') return null;
-      throw error;
-    }
-  }
-
   async #readExtras(at: Instant): Promise<void> {
     for (const name of EXTRAS) {
       if (this.#stopped || this.#hurried) return;
-      if (at < (this.#dueAt.get(name) ?? at)) continue;
+      if (at < (this.#dueAt.get(name) ?? at) || this.#unchanged.has(name)) continue;
       this.#dueAt.set(name, plus(at, EXTRAS_EVERY_MS));
       try {
         this.#keep(name, await this.#transport.read(name), 'ok');
+        if (MADE_OF_SAMPLES.includes(name)) this.#unchanged.add(name);
       } catch (error) {
         const { reason } = toFault(error);
         this.#keep(name, undefined, reason);
@@ -120,6 +116,17 @@ export class ChronyPoller {
     const { reports, outcomes } = this.view;
     this.view = { reports: { ...reports, [name]: report }, outcomes: { ...outcomes, [name]: outcome } };
   }
+}
+
+function hasNews(before: ChronyView['reports'], tracking: Tracking, sources: readonly Source[] | null): boolean {
+  if (!sources || sources.length !== before.sources?.length || tracking.refTimeMs !== before.tracking?.refTimeMs) {
+    return true;
+  }
+  return sources.some(({ name, reach, sample }, index) => {
+    const old = before.sources?.[index];
+    const isYounger = (sample?.ageMs ?? 0) < (old?.sample?.ageMs ?? 0);
+    return name !== old?.name || reach !== old.reach || sample?.measuredMs !== old.sample?.measuredMs || isYounger;
+  });
 }
 
 /** Two reference clocks can share a name, and each needs its own history and series. */

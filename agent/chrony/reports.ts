@@ -132,6 +132,11 @@ export type ReportName = keyof Reports;
 /** A way to ask chronyd, one report at a time. Reads end within a deadline, and reject with a Fault. */
 export interface Transport {
   read<Name extends ReportName>(name: Name): Promise<Reports[Name]>;
+  /**
+   * What the verdict needs; `sources` is null where chronyd does not permit it. It is read first: an update between the
+   * two is then counted twice for one poll, where the other order would miss it.
+   */
+  readCurrent(): Promise<{ readonly sources: readonly Source[] | null; readonly tracking: Tracking }>;
   close(): Promise<void>;
 }
 

@@ -11,16 +11,18 @@ export function openTransport(choice: TransportChoice, endpoint: Endpoint, onGar
   if (choice === 'udp') return udpTransport(endpoint, onGarbage);
 
   let transport: Transport = new ChronycTransport(endpoint);
+  const use = async <Result>(read: () => Promise<Result>): Promise<Result> => {
+    try {
+      return await read();
+    } catch (error) {
+      if (!(error instanceof ChronycMissing)) throw error;
+      transport = udpTransport(endpoint, onGarbage);
+      return read();
+    }
+  };
   return {
-    async read(name) {
-      try {
-        return await transport.read(name);
-      } catch (error) {
-        if (!(error instanceof ChronycMissing)) throw error;
-        transport = udpTransport(endpoint, onGarbage);
-        return transport.read(name);
-      }
-    },
+    read: (name) => use(() => transport.read(name)),
+    readCurrent: () => use(() => transport.readCurrent()),
     close: () => transport.close(),
   };
 }

@@ -39,14 +39,20 @@ const READERS: { [Name in ReportName]: (link: UdpLink) => Promise<Reports[Name]>
   authdata: (link) => eachServer(link, COMMANDS.authdata, wire.decodeAuthData),
 };
 
+const isRefusal = (error: unknown): boolean => error instanceof Fault && error.reason === 'not_permitted';
+
 /** Speaks to chronyd directly. `onGarbage` is told of each datagram that answers no open request. */
 export function udpTransport(endpoint: UdpEndpoint, onGarbage: () => void): Transport {
   const link = new UdpLink(endpoint, onGarbage);
   return {
     read: (name) =>
       READERS[name](link).catch((error: unknown) => {
-        throw error instanceof Fault && error.reason === 'not_permitted' ? notPermitted(name) : error;
+        throw isRefusal(error) ? notPermitted(name) : error;
       }),
+    readCurrent: async () => ({
+      sources: await READERS.sources(link).catch((error: unknown) => (isRefusal(error) ? null : Promise.reject(error))),
+      tracking: await READERS.tracking(link),
+    }),
     close: async () => link.close(),
   };
 }

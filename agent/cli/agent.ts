@@ -1,3 +1,4 @@
+import '../process/small-heap.ts';
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { systemClocks } from '../../client/clocks.ts';

@@ -1,26 +1,26 @@
 #!/usr/bin/env node
-import { CommanderError } from 'commander';
-import { UsageError } from '../errors.ts';
-import { printable } from '../text/printable.ts';
-import { createProgram } from './program.ts';
+// Loads the bundled files with V8's compiled code for them, where the build has left some: that takes a sixth off
+// the time of `run`. V8 ignores code from another version of itself. Node does this for us only from version 22.
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Script } from 'node:vm';
+import { compiledPathOf, wrapped } from './compiled.ts';
 
-// In an environment file, "NAME=" means not set.
-for (const [name, value] of Object.entries(process.env)) {
-  if (name.startsWith('CLOCKWARDEN_') && value === '') delete process.env[name];
+const loaded = new Map<string, { exports: unknown }>();
+
+function load(name: string): unknown {
+  if (!name.startsWith('./')) return require(name);
+  let module = loaded.get(name);
+  if (!module) {
+    module = { exports: {} };
+    loaded.set(name, module);
+    const filename = join(import.meta.dirname, name);
+    const compiled = compiledPathOf(filename);
+    const cachedData = existsSync(compiled) ? readFileSync(compiled) : undefined;
+    const run = new Script(wrapped(readFileSync(filename, 'utf8')), { filename, cachedData }).runInThisContext();
+    run(module.exports, load, module, import.meta.dirname);
+  }
+  return module.exports;
 }
-// As in `clockwarden events | head`.
-process.stdout.on('error', () => {});
 
-try {
-  await createProgram().parseAsync();
-} catch (error) {
-  if (error instanceof UsageError) process.stderr.write(`clockwarden: ${printable(error.message, 1000)}\n`);
-  else if (!(error instanceof CommanderError)) throw error;
-  process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : 2;
-}
-
-// A Redis client that is still trying to connect would keep the process alive.
-await Promise.all(
-  [process.stdout, process.stderr].map((stream) => new Promise((resolve) => stream.write('', resolve))),
-);
-process.exit();
+load('./start.js');

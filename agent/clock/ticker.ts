@@ -1,11 +1,13 @@
 import type { CollectorStatus, Observer } from '../collector.ts';
 import { errorMessage, Fault } from '../errors.ts';
+import { untilNextBeat } from '../process/beat.ts';
 import { printable } from '../text/printable.ts';
 import { type KernelProbe, loadKernelProbe } from './kernel-probe.ts';
 import type { ClockWatcher } from './watcher.ts';
 
-const TICK_MS = 200;
-const TICKS_PER_KERNEL_SAMPLE = 5;
+const TICK_MS = 1000;
+/** Without the probe to wake us, the sentinel looks this often. */
+const GLANCE_MS = 200;
 
 /** Reads the clocks when nobody is asking. `probeStatus` is null under --native off. Resolves to its own stop. */
 export async function startTicker(watcher: ClockWatcher, observer: Observer, probeStatus: CollectorStatus | null) {
@@ -17,16 +19,19 @@ export async function startTicker(watcher: ClockWatcher, observer: Observer, pro
     const sample = watcher.sampleKernel();
     if (sample) observer.observe(sample);
   };
-  let ticks = 0;
-  const timer = setInterval(() => {
-    if (++ticks % TICKS_PER_KERNEL_SAMPLE === 0) sampleKernel();
+  const tick = () => {
+    timer = setTimeout(tick, untilNextBeat(TICK_MS));
+    sampleKernel();
     observer.observe({ type: 'tick' });
-  }, TICK_MS);
+  };
+  let timer = setTimeout(tick, untilNextBeat(TICK_MS));
+  const glances = probe ? undefined : setInterval(() => observer.now(), GLANCE_MS);
 
   return {
     sampleKernel,
     stop(): void {
-      clearInterval(timer);
+      clearTimeout(timer);
+      clearInterval(glances);
       watcher.useProbe(null);
       probe?.close();
     },

@@ -1,5 +1,5 @@
 import { machine, release } from 'node:os';
-import { fileURLToPath } from 'node:url';
+import { join } from 'node:path';
 import { execa } from 'execa';
 import { Fault } from '../errors.ts';
 import { printable } from '../text/printable.ts';
@@ -12,7 +12,7 @@ export interface HostFacts {
 }
 
 export async function readHostFacts(cancelSignal: AbortSignal): Promise<HostFacts> {
-  const script = fileURLToPath(new URL('print-facts.js', import.meta.url));
+  const script = join(import.meta.dirname, 'print-facts.js');
   const subprocess = execa(process.execPath, [script], {
     timeout: 60_000,
     cancelSignal,

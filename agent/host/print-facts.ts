@@ -2,5 +2,6 @@
 import { system } from 'systeminformation/linux';
 
 // Only system(): osInfo() runs `hostname -f`, which asks DNS.
-const { virtual, virtualHost } = await system();
-process.stdout.write(JSON.stringify({ virtual, hypervisor: virtualHost || '' }));
+void system().then(({ virtual, virtualHost }) =>
+  process.stdout.write(JSON.stringify({ virtual, hypervisor: virtualHost || '' })),
+);

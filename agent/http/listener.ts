@@ -16,6 +16,12 @@ export interface Listener {
 const MAX_CONNECTIONS = 4096;
 const REQUEST_TIMEOUT_MS = 10_000;
 
+const noCompiler = (): never => {
+  throw new Error('no route has a schema');
+};
+/** fastify would otherwise load two compilers that we never use, and keep their 3 MiB. */
+const NO_SCHEMAS = { schemaController: { compilersFactory: { buildValidator: noCompiler, buildSerializer: noCompiler } } };
+
 const FIXES: Readonly<Record<string, string>> = {
   EADDRINUSE: 'it is in use; stop the program that has it, or choose another with --listen',
   EADDRNOTAVAIL: 'this host has no such address; choose another with --listen',
@@ -27,7 +33,7 @@ const FIXES: Readonly<Record<string, string>> = {
  * port is refused before anything else is begun, and yet no answer comes from an agent that has heard nothing.
  */
 export async function listen(address: Address, credentials: Credentials | null, starting: Promise<Answers>) {
-  const options = { forceCloseConnections: true, requestTimeout: REQUEST_TIMEOUT_MS, bodyLimit: 1024 };
+  const options = { forceCloseConnections: true, requestTimeout: REQUEST_TIMEOUT_MS, bodyLimit: 1024, ...NO_SCHEMAS };
   const app = (
     credentials?.tls ? Fastify({ ...options, https: credentials.tls }) : Fastify(options)
   ) as FastifyInstance;

@@ -16,7 +16,7 @@ export async function serve(rig, handler) {
   return `127.0.0.1:${server.address().port}`;
 }
 
-async function startListening(rig, program, flags) {
+export async function startListening(rig, program, flags, readyPath = '/-/ready') {
   const handle = rig.start(rig.program(program), ['--web.listen-address=127.0.0.1:0', ...flags]);
   const listening = /Listening on.* address=(\S+)/;
   const [, address] = listening.exec(
@@ -26,7 +26,7 @@ async function startListening(rig, program, flags) {
     ),
   );
   await until(
-    () => fetch(`http://${address}/-/ready`),
+    () => fetch(`http://${address}${readyPath}`),
     ({ ok }) => ok,
   );
   return { handle, address };

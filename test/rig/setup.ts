@@ -1,8 +1,8 @@
-import { findProgram, PROGRAM_NAMES } from '../../scripts/programs.ts';
+import { findProgram, TEST_PROGRAMS } from '../../scripts/programs.ts';
 
 export default function setup(project) {
   const programs = {};
-  for (const name of PROGRAM_NAMES) {
+  for (const name of TEST_PROGRAMS) {
     try {
       programs[name] = findProgram(name);
     } catch (error) {

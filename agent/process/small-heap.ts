@@ -1,0 +1,7 @@
+// Imported before all else, to keep the resident agent small. Neither setting slows its answers.
+import { setFlagsFromString } from 'node:v8';
+
+// V8 would grow its young generation to 16 MiB or more. The usual flag, --max-semi-space-size, cannot be set from within.
+setFlagsFromString('--semi-space-growth-factor=1');
+// The middle compiler keeps 1 MiB of code for what is merely warm. What is hot is still optimised.
+setFlagsFromString('--no-sparkplug');
