@@ -90,7 +90,12 @@ const results = await Promise.all([
   start,
   build({ ...common, entryPoints: [...commands, 'agent/host/print-facts.ts'], plugins: [apart(false)] }),
   build({ ...common, entryPoints: ['agent/cli/main.ts', ERRORS] }),
-  build({ ...common, entryPoints: LIBRARIES.map((name) => ({ in: name, out: name })), minifyIdentifiers: true, plugins: [lean] }),
+  build({
+    ...common,
+    entryPoints: LIBRARIES.map((name) => ({ in: name, out: name })),
+    minifyIdentifiers: true,
+    plugins: [lean],
+  }),
 ]);
 
 for (const name of PRECOMPILED) precompile(join(OUT, `${name}.js`));

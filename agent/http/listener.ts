@@ -4,6 +4,7 @@ import Fastify, { type FastifyError, type FastifyInstance } from 'fastify';
 import { connectTo } from '../../client/files.ts';
 import { type Address, formatAddress } from '../address.ts';
 import { errorCode, errorMessage, UsageError } from '../errors.ts';
+import { limitClients, MAX_CONNECTIONS, NEXT_REQUEST_MS } from './connections.ts';
 import { bearerCheck, type Credentials } from './credentials.ts';
 import { type Answers, addRoutes } from './routes.ts';
 
@@ -13,14 +14,15 @@ export interface Listener {
   close(): Promise<void>;
 }
 
-const MAX_CONNECTIONS = 4096;
-const REQUEST_TIMEOUT_MS = 10_000;
+const MAX_HEADER_BYTES = 8192;
 
 const noCompiler = (): never => {
   throw new Error('no route has a schema');
 };
 /** fastify would otherwise load two compilers that we never use, and keep their 3 MiB. */
-const NO_SCHEMAS = { schemaController: { compilersFactory: { buildValidator: noCompiler, buildSerializer: noCompiler } } };
+const NO_SCHEMAS = {
+  schemaController: { compilersFactory: { buildValidator: noCompiler, buildSerializer: noCompiler } },
+};
 
 const FIXES: Readonly<Record<string, string>> = {
   EADDRINUSE: 'it is in use; stop the program that has it, or choose another with --listen',
@@ -33,11 +35,17 @@ const FIXES: Readonly<Record<string, string>> = {
  * port is refused before anything else is begun, and yet no answer comes from an agent that has heard nothing.
  */
 export async function listen(address: Address, credentials: Credentials | null, starting: Promise<Answers>) {
-  const options = { forceCloseConnections: true, requestTimeout: REQUEST_TIMEOUT_MS, bodyLimit: 1024, ...NO_SCHEMAS };
+  const options = {
+    forceCloseConnections: true,
+    keepAliveTimeout: NEXT_REQUEST_MS - 3000,
+    bodyLimit: 1024,
+    ...NO_SCHEMAS,
+  };
+  const http = { maxHeaderSize: MAX_HEADER_BYTES };
   const app = (
-    credentials?.tls ? Fastify({ ...options, https: credentials.tls }) : Fastify(options)
+    credentials?.tls ? Fastify({ ...options, https: { ...http, ...credentials.tls } }) : Fastify({ ...options, http })
   ) as FastifyInstance;
-  app.server.maxConnections = MAX_CONNECTIONS;
+  const hold = limitClients(app.server, !!credentials?.tls);
 
   let answers: Answers;
   const ready = starting.then((started) => {
@@ -54,7 +62,7 @@ export async function listen(address: Address, credentials: Credentials | null, 
   app.setErrorHandler((error: FastifyError, _request, reply) => {
     reply.code(error.statusCode ?? 500).send({ error: error.message });
   });
-  addRoutes(app, () => answers, credentials === null);
+  addRoutes(app, () => answers, credentials === null, hold);
 
   const url = await bind(app, address, credentials?.tls ? 'https' : 'http').catch((error: unknown) => {
     const why = FIXES[errorCode(error) ?? ''] ?? `${errorMessage(error)}; choose another with --listen`;
@@ -65,12 +73,12 @@ export async function listen(address: Address, credentials: Credentials | null, 
 
 async function bind(app: FastifyInstance, address: Address, scheme: string): Promise<string> {
   if (address.kind === 'tcp') {
-    await app.listen({ host: address.host, port: address.port });
+    await app.listen({ host: address.host, port: address.port, backlog: MAX_CONNECTIONS });
     return `${scheme}://${formatAddress({ ...address, port: (app.server.address() as AddressInfo).port })}`;
   }
   await removeStaleSocket(address.path);
   // Open to every local user, as the loopback port is.
-  await app.listen({ path: address.path, readableAll: true, writableAll: true });
+  await app.listen({ path: address.path, backlog: MAX_CONNECTIONS, readableAll: true, writableAll: true });
   return formatAddress(address);
 }
 

@@ -1,6 +1,7 @@
-import type { FastifyInstance } from 'fastify';
+import type { FastifyInstance, FastifyReply } from 'fastify';
 import type { ClockEvent, Health, Liveness } from '../../client/health.ts';
 import { MAX_EVENTS } from '../store/event-log.ts';
+import type { Hold } from './connections.ts';
 import { readQuery } from './query.ts';
 
 /** What the routes ask of the agent. */
@@ -15,6 +16,7 @@ export const ROUTES = ['/healthz', '/metrics', '/events', '/livez'];
 const DEFAULT_EVENTS = 100;
 const WHOLE = /^\d+$/;
 
+const HEALTH_HEADERS = ['content-type', 'application/json; charset=utf-8', 'cache-control', 'no-store'];
 const HEALTH_QUERY = {
   maxErrorMs: {
     pattern: /^\d+(\.\d+)?(e[+-]?\d+)?$/i,
@@ -29,21 +31,35 @@ const EVENTS_QUERY = {
 };
 
 /** `local`: only this host can reach the listener, so /livez may name the host's paths. */
-export function addRoutes(app: FastifyInstance, answers: () => Answers, local: boolean): void {
+export function addRoutes(app: FastifyInstance, answers: () => Answers, local: boolean, hold: Hold): void {
+  /** `write` is not called for a client that has gone, as one does that asks for more than it reads. */
+  function sendLarge(reply: FastifyReply, type: string, write: () => string): FastifyReply {
+    const body = Buffer.from(reply.request.socket.destroyed ? '' : write());
+    hold(reply.raw, body.length);
+    return reply.type(`${type}; charset=utf-8`).send(body);
+  }
+
   app.get('/healthz', (request, reply) => {
     const health = answers().health(readQuery(request.query, HEALTH_QUERY).maxErrorMs);
-    if (health.retryAfterMs !== null) reply.header('retry-after', Math.ceil(health.retryAfterMs / 1000));
-    reply.code(health.safe ? 200 : 503).send(health);
+    const body = JSON.stringify(health);
+    const headers = ['content-length', Buffer.byteLength(body), ...HEALTH_HEADERS];
+    if (health.retryAfterMs !== null) headers.push('retry-after', Math.ceil(health.retryAfterMs / 1000));
+    // This is in the path of every lock, and fastify's own way of replying would cost it a tenth more.
+    reply
+      .hijack()
+      .raw.writeHead(health.safe ? 200 : 503, headers)
+      .end(body);
   });
 
-  app.get('/metrics', (_request, reply) => {
-    reply.type('text/plain; version=0.0.4; charset=utf-8');
-    return answers().metrics();
+  app.get('/metrics', async (request, reply) => {
+    const text = request.socket.destroyed ? '' : await answers().metrics();
+    return sendLarge(reply, 'text/plain; version=0.0.4', () => text);
   });
 
-  app.get('/events', async (request) => {
+  app.get('/events', async (request, reply) => {
     const { after = null, limit = DEFAULT_EVENTS } = readQuery(request.query, EVENTS_QUERY);
-    return { events: await answers().events(after, limit) };
+    const events = await answers().events(after, limit);
+    return sendLarge(reply, 'application/json', () => JSON.stringify({ events }));
   });
 
   app.get('/livez', (_request, reply) => {

@@ -24,6 +24,13 @@ export async function commands(rig) {
     5 * ROUNDS,
   );
   return Object.entries(times).map(([command, ours]) =>
-    compare({ what: `\`clockwarden ${command}\``, ours, beside: '`node -e 0`', theirs, unit: ' ms', target: atMost(3) }),
+    compare({
+      what: `\`clockwarden ${command}\``,
+      ours,
+      beside: '`node -e 0`',
+      theirs,
+      unit: ' ms',
+      target: atMost(3),
+    }),
   );
 }

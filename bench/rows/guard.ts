@@ -25,5 +25,7 @@ export async function guard(rig) {
     return ((performance.now() - startMs) * 1e6) / CALLS;
   };
   const costs = await alternate({ ours: nanosecondsOf(checks), theirs: nanosecondsOf(reads) });
-  return [compare({ what: '`ClockGuard.check()`', ...costs, beside: 'two clock reads', unit: ' ns', target: atMost(3) })];
+  return [
+    compare({ what: '`ClockGuard.check()`', ...costs, beside: 'two clock reads', unit: ' ns', target: atMost(3) }),
+  ];
 }

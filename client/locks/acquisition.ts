@@ -26,6 +26,13 @@ interface Vote {
   readonly runId: string;
 }
 
+/** One for each run_id, or a server that is listed twice would vote twice. */
+const tokensIn = (votes: readonly Vote[]): number[] =>
+  votes
+    .filter(({ status }) => status === layout.GRANTED)
+    .filter(({ runId }, index, grants) => grants.findLastIndex((other) => other.runId === runId) === index)
+    .map(({ value }) => value);
+
 let whoAmI: string | undefined;
 
 /** One try for a lock under a fresh owner, and all that this owner then says to the servers. */
@@ -35,10 +42,9 @@ export class Acquisition {
   readonly #name: string;
   readonly #ttl: string;
   readonly #majority: number;
-  /** For each server, whether it may hold the lock for us, once it has answered. */
-  #mayHold: Promise<boolean>[] = [];
-  /** Servers that had not answered at the last count. A release is sent to them, and not waited for. */
-  readonly #silent: Set<Server>;
+  #requests: Promise<Vote>[] = [];
+  /** In the order of the servers, with a gap for each that has not answered. */
+  readonly #votes: (Vote | undefined)[] = [];
 
   constructor(deployment: Deployment, name: string, ttlMs: number) {
     whoAmI ??= `${hostname()}:${process.pid}`;
@@ -47,28 +53,21 @@ export class Acquisition {
     this.#name = name;
     this.#ttl = String(Math.ceil(ttlMs));
     this.#majority = (deployment.servers.length >> 1) + 1;
-    this.#silent = new Set(deployment.servers);
   }
 
   async take(timeoutMs: number): Promise<Attempt> {
     const { servers } = this.#deployment;
-    const requests = servers.map((server) => this.#ask(server));
-    this.#mayHold = requests.map((request) =>
-      request.then(
-        ({ status }) => status === layout.GRANTED,
-        () => true,
-      ),
-    );
-    // By run_id, or a server that is listed twice would vote twice.
-    const grantsIn = (votes: readonly Vote[]) =>
-      new Map(votes.filter(({ status }) => status === layout.GRANTED).map(({ runId, value }) => [runId, value]));
+    this.#requests = servers.map((server, index) => this.#ask(server, index));
     const isDecided = (votes: readonly Vote[]) =>
-      grantsIn(votes).size >= this.#majority ||
+      tokensIn(votes).length >= this.#majority ||
       votes.filter(({ status }) => status === layout.HELD).length > servers.length - this.#majority;
-    const { replies, failure } = await ballot(requests, { timeoutMs, isDecided });
+    const { replies, failure } = await ballot(this.#requests, { timeoutMs, isDecided });
 
-    const tokens = [...grantsIn(replies).values()];
-    if (tokens.length >= this.#majority) return this.#agreeOnToken(tokens, timeoutMs);
+    const tokens = tokensIn(replies);
+    if (tokens.length >= this.#majority) {
+      const token = Math.max(...tokens);
+      return tokens.every((each) => each === token) ? { token } : this.#agreeOnToken(token, timeoutMs);
+    }
     const holds = replies.filter(({ status }) => status === layout.HELD);
     if (holds.length > 0)
       return { reason: 'held', expiresInMs: Math.min(...holds.map(({ value }) => (value < 0 ? Infinity : value))) };
@@ -87,34 +86,43 @@ export class Acquisition {
     for (const request of this.#onEach(layout.SET_HOLDS, String(count))) request.catch(() => {});
   }
 
-  /** Whether a majority held it until now. Each server is told after it has answered, however late that is. */
+  /** Whether a majority held it until now. A silent server is told once it has answered, and is not waited for. */
   release(timeoutMs: number): Promise<boolean | null> {
-    const { servers } = this.#deployment;
-    const requests = servers.map(async (server, index) => {
-      if (!(await this.#mayHold[index])) return 0;
-      const channel = layout.channelOf(server.keyPrefix + this.#name);
-      return server.run(layout.RELEASE, [this.#name], [this.owner, channel, server.isCluster ? '1' : '0']);
+    const awaited: Promise<unknown>[] = [];
+    this.#deployment.servers.forEach((server, index) => {
+      const vote = this.#votes[index];
+      if (vote) awaited.push(this.#releaseOn(server, vote));
+      else
+        this.#requests[index]
+          ?.catch(() => null)
+          .then((late) => this.#releaseOn(server, late))
+          .catch(() => {});
     });
-    for (const request of requests) request.catch(() => {});
-    const awaited = requests.filter((_, index) => !this.#silent.has(servers[index] as Server));
     return awaited.length > 0 ? this.#poll(awaited, timeoutMs, false) : Promise.resolve(null);
   }
 
-  async #ask(server: Server): Promise<Vote> {
+  /** `vote` is null where the request failed, and so may have been granted. */
+  #releaseOn(server: Server, vote: Vote | null): Promise<unknown> {
+    if (vote && vote.status !== layout.GRANTED) return Promise.resolve(0);
+    const args = [this.owner, layout.channelOf(server.keyPrefix + this.#name)];
+    return server.run(layout.RELEASE, [this.#name], server.isCluster ? [...args, '1'] : args);
+  }
+
+  async #ask(server: Server, index: number): Promise<Vote> {
     const { probation } = this.#deployment;
-    const keys = [this.#name, this.#counterOn(server), ...(probation ? [layout.VOTING_MARKER] : [])];
-    const [status, value, runId] = (await server.run(layout.ACQUIRE, keys, [this.owner, this.#ttl])) as unknown[];
-    this.#silent.delete(server);
+    const keys = [this.#name, this.#counterOn(server)];
+    if (probation) keys.push(layout.VOTING_MARKER);
+    const reply = await server.run(layout.ACQUIRE, keys, [this.owner, this.#ttl]);
+    const [status, value, runId] = Array.isArray(reply) ? reply : [layout.GRANTED, reply, ''];
     const vote = { status: Number(status), value: Number(value), runId: String(runId) };
+    this.#votes[index] = vote;
     if (vote.status === layout.SITTING_OUT) probation?.sitsOut(server, vote.runId);
     else probation?.votes(server);
     return vote;
   }
 
   /** The highest is used only once a majority has it, since any later majority shares a server with that one. */
-  async #agreeOnToken(tokens: readonly number[], timeoutMs: number): Promise<Attempt> {
-    const token = Math.max(...tokens);
-    if (tokens.every((each) => each === token)) return { token };
+  async #agreeOnToken(token: number, timeoutMs: number): Promise<Attempt> {
     const requests = this.#deployment.servers.map((server) =>
       server.run(layout.RAISE_COUNTER, [this.#name, this.#counterOn(server)], [this.owner, String(token)]),
     );

@@ -18,7 +18,10 @@ const IS_OWNER = `redis.pcall('hexists', KEYS[1], ARGV[1]) == 1`;
 
 export const [SITTING_OUT, HELD, GRANTED] = [-1, 0, 1];
 
-/** Keys: lock, counter, and for Redlock the marker. Arguments: owner, TTL. Gives a status, the token or PTTL, and run_id. */
+/**
+ * Keys: lock, counter, and for Redlock the marker. Arguments: owner, TTL. Gives a status, the token or PTTL, and run_id;
+ * or, where a lone server grants it, the token alone, which is quicker to send and to read.
+ */
 export const ACQUIRE = script(`
 local server = ''
 if KEYS[3] then
@@ -28,9 +31,9 @@ if KEYS[3] then
 end
 if redis.call('exists', KEYS[1]) == 1 and not (${IS_OWNER}) then return {${HELD}, redis.call('pttl', KEYS[1]), server} end
 local token = redis.call('incr', KEYS[2])
-redis.call('hset', KEYS[1], ARGV[1], 1)
+redis.call('hset', KEYS[1], ARGV[1], '1')
 redis.call('pexpire', KEYS[1], ARGV[2])
-return {${GRANTED}, token, server}`);
+return KEYS[3] and {${GRANTED}, token, server} or token`);
 
 /** Keys: lock, counter. Arguments: owner, token. Gives 1 if the counter was raised while we held the lock. */
 export const RAISE_COUNTER = script(`
@@ -43,12 +46,12 @@ export const RENEW = script(`return ${IS_OWNER} and redis.call('pexpire', KEYS[1
 /** Key: lock. Arguments: owner, hold count. The TTL is left alone. */
 export const SET_HOLDS = script(`return ${IS_OWNER} and redis.call('hset', KEYS[1], ARGV[1], ARGV[2]) or 0`);
 
-/** Key: lock. Arguments: owner, channel, and 1 on a cluster. A user who may not publish can still release. */
+/** Key: lock. Arguments: owner, channel, and a third on a cluster. A user who may not publish can still release. */
 export const RELEASE = script(`
 if not (${IS_OWNER}) then return 0 end
 redis.call('del', KEYS[1])
-redis.pcall('publish', ARGV[2], 0)
-if ARGV[3] == '1' then redis.pcall('spublish', ARGV[2], 0) end
+redis.pcall('publish', ARGV[2], '0')
+if ARGV[3] then redis.pcall('spublish', ARGV[2], '0') end
 return 1`);
 
 /** Key: marker. Gives run_id, and 1 if the server has ever been let in. */

@@ -8,9 +8,13 @@ const CRC_TABLE = Uint16Array.from({ length: 256 }, (_, byte) => {
 
 /** Redis Cluster's slot for a key: the CRC-16 of its hash tag, or of the whole key if it has none. */
 export function hashSlot(key: string): number {
-  const tag = /^[^{]*\{([^}]+)\}/.exec(key)?.[1] ?? key;
+  const tag = (key.includes('{') && /^[^{]*\{([^}]+)\}/.exec(key)?.[1]) || key;
+  // One character for each byte. Most keys are so already, and a Buffer would cost more than all the rest.
+  const bytes = /[^ -~]/.test(tag) ? Buffer.from(tag).toString('latin1') : tag;
   let crc = 0;
-  for (const byte of Buffer.from(tag)) crc = ((crc << 8) & 0xffff) ^ (CRC_TABLE[(crc >> 8) ^ byte] ?? 0);
+  for (let at = 0; at < bytes.length; at++) {
+    crc = ((crc << 8) & 0xffff) ^ (CRC_TABLE[(crc >> 8) ^ bytes.charCodeAt(at)] ?? 0);
+  }
   return crc % SLOTS;
 }
 

@@ -1,6 +1,8 @@
 // One Redis deployment, through the user's own ioredis or node-redis client. Neither library is imported.
+import type { Writable } from 'node:stream';
 import { errorMessage } from '../errors.ts';
 import { badOption } from '../options.ts';
+import { batching } from './batch.ts';
 import type { Script } from './script.ts';
 
 export interface Subscriber {
@@ -24,6 +26,8 @@ type ChannelCommand = (channel: string, listener?: unknown) => Promise<unknown>;
 interface IoRedis {
   readonly isCluster: boolean;
   readonly options: { readonly keyPrefix?: string };
+  /** A cluster has none. */
+  readonly stream?: Writable;
   evalsha(sha: string, keyCount: number, ...rest: string[]): Promise<unknown>;
   eval(source: string, keyCount: number, ...rest: string[]): Promise<unknown>;
   duplicate(
@@ -74,11 +78,15 @@ const eitherWay = (isCluster: boolean, plain: () => Promise<unknown>, sharded: (
 
 function ioRedisServer(client: IoRedis): Server {
   const { isCluster } = client;
+  const joinBatch = batching(() => client.stream);
   return {
     isCluster,
     keyPrefix: client.options.keyPrefix ?? '',
     run: cached(
-      (sha, keys, args) => client.evalsha(sha, keys.length, ...keys, ...args),
+      (sha, keys, args) => {
+        joinBatch();
+        return client.evalsha(sha, keys.length, ...keys, ...args);
+      },
       (source, keys, args) => client.eval(source, keys.length, ...keys, ...args),
     ),
     openSubscriber(onMessage) {

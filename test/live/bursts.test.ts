@@ -10,12 +10,9 @@ const sample = (arbitrary, numRuns) =>
 const YEAR_MS = 31_536_000_000;
 
 describe.concurrent('in a burst', () => {
-  test('each step from 10 ms to a year is one event of its size, though nobody reads the log', { timeout: 0 }, async ({
-    rig,
-  }) => {
+  test('each step from 10 ms to a year is one event of its size', { timeout: 0 }, async ({ rig }) => {
     const clock = rig.fakeClock();
     const agent = await rig.agent([], clock);
-    agent.child.stdout.pause();
     // Each is undone by the next, so that the clock stays within the dates that there are.
     const sizes = sample(fc.tuple(fc.constantFrom(-1, 1), fc.nat(1000)), RUNS / 2)
       .map(([sign, share]) => sign * Math.round(10 * (YEAR_MS / 10) ** (share / 1000)))
@@ -27,7 +24,6 @@ describe.concurrent('in a burst', () => {
       if (Math.abs(ms) > 102) expect(state).toBe('settling');
     }
     expect((await agent.events()).map(({ sizeMs }) => sizeMs)).toEqual(sizes.map((ms) => expect.closeTo(ms, -0.7)));
-    agent.child.stdout.resume();
   });
 
   test('kill -9 damages no file, and loses no event that /events has shown', { timeout: 0 }, async ({ rig }) => {

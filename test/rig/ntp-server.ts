@@ -9,7 +9,7 @@ function writeTime(packet, offset, unixMs) {
   packet.writeUInt32BE(Math.floor(((unixMs - seconds * 1e3) / 1e3) * 2 ** 32), offset + 4);
 }
 
-/** A time source on loopback that can be made wrong (`offsetMs`), `silent`, or to announce a `leap`. */
+/** A time source on loopback that can be made wrong (`offsetMs`), `silent`, lossy, jittery, or to announce a `leap`. */
 export async function startNtpServer(host, nowMs = () => performance.timeOrigin + performance.now()) {
   const socket = createSocket('udp4');
   await once(socket.bind(0, host), 'listening');
@@ -19,11 +19,18 @@ export async function startNtpServer(host, nowMs = () => performance.timeOrigin 
     offsetMs: 0,
     silent: false,
     leap: 0,
+    lostShare: 0,
+    jitterMs: 0,
     answered: 0,
-    close: () => socket.close(),
+    close() {
+      server.silent = true;
+      socket.close();
+    },
   };
-  socket.on('message', (request, from) => {
-    if (server.silent || request.length < 48) return;
+  const inTransit = (arrive) => (server.jitterMs ? setTimeout(arrive, Math.random() * server.jitterMs) : arrive());
+  socket.on('message', (request, from) => inTransit(() => answer(request, from)));
+  function answer(request, from) {
+    if (server.silent || request.length < 48 || Math.random() < server.lostShare) return;
     const reply = Buffer.alloc(48);
     reply.set([(server.leap << 6) | 0x24, 2, request[2], 256 - 20]);
     // 10 ms of root dispersion, so that honest servers agree however busy the machine is.
@@ -34,9 +41,9 @@ export async function startNtpServer(host, nowMs = () => performance.timeOrigin 
     request.copy(reply, 24, 40, 48);
     writeTime(reply, 32, timeMs);
     writeTime(reply, 40, timeMs);
-    socket.send(reply, from.port, from.address);
+    inTransit(() => server.silent || socket.send(reply, from.port, from.address));
     server.answered++;
-  });
+  }
   return server;
 }
 

@@ -134,3 +134,19 @@ test('a damaged state file is refused, or has finite numbers', () => {
   const good = Buffer.from(JSON.stringify({ version: 1, ...snapshot(), unwrittenEvents: [STEP] }));
   check(fc.property(damaged(good), (bytes) => expectFaultOrFinite(() => parseJson(StateFileSchema, String(bytes)))));
 });
+
+test('a damaged events file gives whole events in order, and keeps those on the lines that were not hit', () => {
+  const good = readFileSync(join(ROOT, 'test/fixtures/state-v1/events.jsonl'));
+  const goodLines = String(good).split('\n').slice(1, -1);
+  check(
+    fc.property(damaged(good), (bytes) => {
+      const log = new EventLog('unused');
+      log.load(String(bytes));
+      expectFaultOrFinite(() => log.all);
+      const ids = log.all.map(({ id }) => id);
+      expect(ids).toEqual([...new Set(ids)].sort((a, b) => a - b));
+      const unhit = String(bytes).split('\n').slice(1, -1).filter((line) => goodLines.includes(line));
+      expect(ids).toEqual(expect.arrayContaining(unhit.map((line) => JSON.parse(line).id)));
+    }),
+  );
+});

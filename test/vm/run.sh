@@ -2,6 +2,7 @@
 # Runs the tests that step a real clock, each file in a fresh guest.
 #
 #   run.sh [NAME [PATTERN]]   only NAME.guest.ts, and only its tests whose titles match PATTERN
+#   run.sh FILE.guest.ts      that file, such as a benchmark
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 PATH=$PATH:/usr/sbin:/sbin
@@ -18,7 +19,9 @@ cp -r dist package.json package-lock.json "$payload"
 npm ci --prefix "$payload" --omit=dev --ignore-scripts --no-audit --no-fund --prefer-offline --loglevel=error
 
 status=0
-for file in test/vm/${1:-*}.guest.ts; do
+files=test/vm/${1:-*}.guest.ts
+[[ ${1:-} != *.guest.ts ]] || files=$1
+for file in $files; do
   if [[ $file == */service.guest.ts ]]; then
     for release in 1 2; do node_modules/.bin/tsx systemd/package/build.ts --out "$payload/release$release" --release $release; done
   fi

@@ -1,0 +1,7 @@
+// The agent under floods, and for a long time. `npm run bench:stress -- soak` runs one; STRESS_MINUTES sets its length.
+import { clients, journal, steps } from './stress/floods.ts';
+import { refusals } from './stress/refusals.ts';
+import { day, soak } from './stress/soak.ts';
+import { printTable } from './table.ts';
+
+await printTable(['Stress', 'Result', 'Must hold'], { journal, steps, clients, refusals, day, soak });

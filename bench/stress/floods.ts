@@ -1,0 +1,95 @@
+import { Agent } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { MAX_CONNECTIONS } from '../../agent/http/connections.ts';
+import { rawClients, requestFor } from '../../test/rig/bad-clients.ts';
+import { childrenOf } from '../../test/rig/process.ts';
+import { storeEvents } from '../../test/rig/stored-events.ts';
+import { until } from '../../test/rig/until.ts';
+import { usualHost } from '../host.ts';
+import { elapsedMs, figure, median, residentMiB } from '../measure.ts';
+
+/** The unit's MemoryMax, and the guard's time limit. */
+const [CAP_MIB, QUICK_MS] = [256, 1000];
+
+/** A well-behaved client asks throughout the flood. A request that fails ends the benchmark. */
+async function during(agent, what, flood, { keepAlive = true } = {}) {
+  const connection = new Agent({ keepAlive });
+  const times = [];
+  let isOver = false;
+  const flooding = flood().finally(() => {
+    isOver = true;
+  });
+  for (; !isOver; await sleep(5)) times.push(await elapsedMs(() => agent.get('/healthz', { agent: connection })));
+  await flooding;
+  connection.destroy();
+  const [peakMiB, slowestMs] = [residentMiB(agent.pid, 'VmHWM'), Math.max(...times)];
+  const result = `\`/healthz\` in ${figure(median(times))} ms, at worst ${figure(slowestMs)} ms; peak ${figure(peakMiB)} MiB`;
+  return { cells: [what, result, 'under 1 s and 256 MiB'], isMet: peakMiB < CAP_MIB && slowestMs < QUICK_MS };
+}
+
+export async function journal(rig) {
+  const { agent, journal } = await usualHost(rig);
+  const journalctl = () => childrenOf(agent.pid).find(({ name }) => name === 'journalctl')?.pid;
+  let marks = 0;
+  const caughtUp = async () => {
+    await journal.write(`chronyd version ${++marks} starting`);
+    const isHeard = ({ text }) => text.includes(`version ${marks} starting`);
+    await until(() => agent.get('/events?limit=5'), isHeard, { timeoutMs: 600_000 });
+  };
+  const rows = [];
+  for (const [what, entries] of [
+    ['100,000 journal lines at once, each an event', Array.from({ length: 100_000 }, (_, n) => `Selected source ${n}`)],
+    ['A journal line of 10 MB', ['x'.repeat(10e6)]],
+  ]) {
+    // Stopped while they are written, so that they reach the agent at once.
+    process.kill(journalctl(), 'SIGSTOP');
+    await journal.write(entries).finally(() => process.kill(journalctl(), 'SIGCONT'));
+    rows.push(await during(agent, what, caughtUp));
+  }
+  const killed = async () => {
+    for (let kills = 0; kills < 8; kills++) {
+      process.kill(journalctl(), 'SIGKILL');
+      await caughtUp();
+    }
+  };
+  return [...rows, await during(agent, 'journalctl killed 8 times in a row', killed)];
+}
+
+export async function steps(rig) {
+  const clock = rig.fakeClock();
+  const { agent } = await usualHost(rig, clock);
+  const flood = async () => {
+    for (let [step, startMs] = [0, performance.now()]; step < 12_000; step++) {
+      clock.step(step % 2 ? 30_000 : -30_000);
+      await agent.health();
+      await sleep(Math.max(0, startMs + step * 10 - performance.now()));
+    }
+    const metrics = await agent.metrics();
+    const counts = ['backward', 'forward'].map((way) => metrics[`clockwarden_steps_total{direction="${way}"}`]);
+    if (counts.some((count) => count !== 6000)) throw new Error(`the agent counted ${counts} steps`);
+  };
+  return [await during(agent, '100 steps a second for 2 min, each counted', flood)];
+}
+
+export async function clients(rig) {
+  storeEvents(rig, 10_000);
+  const { agent } = await usualHost(rig);
+  const many = 2 * MAX_CONNECTIONS;
+  const floods = [
+    [`${figure(many)} connections that send nothing`, many, ''],
+    ['As many that stop 8 KB into their headers', many, `GET /healthz HTTP/1.1\r\nx: ${'x'.repeat(8000)}`],
+    ['200 with a header of 1 MB', 200, requestFor('/healthz', `x: ${'x'.repeat(1e6)}\r\n`)],
+    ['20 that each ask for `/metrics` 1,000 times, and never read', 20, requestFor('/metrics').repeat(1000)],
+    ['200 that ask for 10,000 events, and never read', 200, requestFor('/events?limit=10000')],
+  ];
+  const rows = [];
+  for (const [what, count, text] of floods) {
+    const flood = async () => {
+      const crowd = await rawClients(count, rig, agent.url, text, { reads: false });
+      await sleep(3000);
+      for (const { socket } of crowd) socket.destroy();
+    };
+    rows.push(await during(agent, what, flood, { keepAlive: false }));
+  }
+  return rows;
+}

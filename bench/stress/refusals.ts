@@ -1,0 +1,65 @@
+// A good clock on a bad day: nothing here is a reason to refuse.
+import { availableParallelism } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ClockGuard } from '../../dist/client/index.js';
+import { figure } from '../measure.ts';
+
+const MINUTES = Number(process.env.STRESS_MINUTES ?? 10);
+const between = (least, most) => least + Math.random() * (most - least);
+
+export async function refusals(rig) {
+  const servers = await rig.servers(4);
+  const chronyd = await rig.chronyd({ servers });
+  const agent = await rig.agent([...chronyd.flags, '--native', 'auto']);
+  await agent.untilState('ok');
+  const guard = await ClockGuard.connect({ url: agent.url });
+  rig.defer(() => guard.close());
+
+  for (const server of servers) Object.assign(server, { lostShare: 0.2, jitterMs: 30 });
+  const falseticker = Object.assign(servers[3], { offsetMs: -30_000 });
+  for (let core = 0; core < availableParallelism(); core++) rig.start('/bin/sh', ['-c', 'while :; do :; done']);
+
+  const endMs = performance.now() + MINUTES * 60_000;
+  const repeat = async (work) => {
+    let times = 0;
+    for (; performance.now() < endMs; times++) await work();
+    return times;
+  };
+  const log = { ended: '', read: () => log.ended + chronyd.process.stderr };
+  const refused = [];
+  const [pauses, restarts, answers] = await Promise.all([
+    repeat(async () => {
+      await sleep(between(500, 8000));
+      agent.signal('SIGSTOP');
+      await sleep(10 * 800 ** Math.random());
+      agent.signal('SIGCONT');
+    }),
+    repeat(async () => {
+      await sleep(between(10_000, 50_000));
+      await chronyd.process.stop(Math.random() < 0.5 ? 'SIGTERM' : 'SIGKILL');
+      await sleep(between(0, 3000));
+      log.ended = log.read();
+      await chronyd.start();
+    }),
+    repeat(async () => {
+      const health = await agent.health();
+      if (!health.safe || !guard.check().safe) refused.push({ health, logLength: log.read().length });
+      await sleep(50);
+    }),
+  ]);
+
+  // chronyd has followed the falseticker until it selects another source and has put its estimate right.
+  const followed = [...log.read().matchAll(new RegExp(`Selected source ${falseticker.host}`, 'g'))];
+  const isExcused = ({ logLength }) =>
+    followed.some(
+      ({ index }) => index <= logLength + 200 && log.read().slice(index, logLength).split('starting').length < 3,
+    );
+  const unexcused = refused.filter((refusal) => !isExcused(refusal));
+  for (const { health, logLength } of unexcused.slice(0, 3)) {
+    console.error(JSON.stringify(health), `\n${log.read().slice(Math.max(0, logLength - 600), logLength + 300)}`);
+  }
+  const steps = (await agent.events('step')).length;
+  const what = `${MINUTES} min with every core busy, ${pauses} pauses of up to 8 s, 20% loss, 30 ms of jitter, a falseticker, and ${restarts} restarts of chronyd`;
+  const result = `${steps} steps. ${refused.length} of ${figure(answers)} answers refused; chronyd followed the falseticker ${followed.length} times, which leaves ${unexcused.length}`;
+  return [{ cells: [what, result, 'no step, and no other refusal'], isMet: steps + unexcused.length === 0 }];
+}

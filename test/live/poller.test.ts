@@ -1,0 +1,31 @@
+import { expect } from 'vitest';
+import { ChronyPoller } from '../../agent/chrony/poller.ts';
+import { udpTransport } from '../../agent/chrony/udp.ts';
+import { CollectorStatus } from '../../agent/collector.ts';
+import { test } from '../rig/test.ts';
+import { until } from '../rig/until.ts';
+
+test('sourcestats is read again after a new sample, and only then', async ({ rig }) => {
+  const [{ host, port }] = await rig.servers(1);
+  const chronyd = await rig.chronyd({ lines: [`server ${host} port ${port} minpoll 10`] });
+  const real = udpTransport({ kind: 'udp', hosts: ['127.0.0.1'], port: chronyd.port }, () => {});
+  const reads = [];
+  const counted = { ...real, read: (name) => reads.push(name) && real.read(name) };
+  // Its time runs a thousand times as fast, so that every report is due at each poll.
+  const observer = { now: () => ({ at: performance.now() * 1e3 }), observe() {} };
+  const poller = new ChronyPoller(counted, observer, new CollectorStatus('chrony'), { intervalMs: 50, expected: true });
+  rig.defer(() => poller.stop());
+  await poller.start();
+  const untilSamples = (count) => until(() => poller.view.reports.sourcestats[0].samples === count);
+
+  await untilSamples(1);
+  const tenPolls = () => {
+    reads.length = 0;
+    return until(() => reads.filter((name) => name === 'activity').length >= 10);
+  };
+  await tenPolls();
+  await tenPolls();
+  expect(reads).not.toContain('sourcestats');
+  await chronyd.chronyc('burst', '1/1');
+  await untilSamples(2);
+});
