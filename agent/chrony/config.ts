@@ -18,10 +18,20 @@ const MAX_FILE_BYTES = 1 << 20;
 const MAX_FILES = 1000;
 export const NTP_SOURCE_DIRECTIVES = ['server', 'pool', 'peer'];
 
+export const COMMENT = /^[#!;%]/;
+
+export const splitLines = (text: string): string[] => text.split(/\r\n|\r|\n/);
+
+/** A blank line and a comment have none. */
+export function wordsOf(line: string): string[] {
+  const text = line.trim();
+  return text === '' || COMMENT.test(text) ? [] : text.split(/\s+/);
+}
+
 export function parseDirectives(text: string, file: string): Directive[] {
-  return text.split(/\r\n|\r|\n/).flatMap((line, index) => {
-    const [name, ...args] = line.trim().split(/\s+/);
-    if (!name || /^[#!;%]/.test(name)) return [];
+  return splitLines(text).flatMap((line, index) => {
+    const [name, ...args] = wordsOf(line);
+    if (!name) return [];
     const place = `${file}:${index + 1}`;
     if (!/^[a-z_]\w*$/i.test(name)) {
       throw new Fault('malformed', `${place}: "${printable(name, 40)}" is not a chrony directive`);
@@ -30,11 +40,16 @@ export function parseDirectives(text: string, file: string): Directive[] {
   });
 }
 
-/** The directives in the order that chronyd reads them, with include, confdir and sourcedir followed. */
-export const readConfig = (file: string): Promise<Directive[]> =>
-  followIncludes([{ name: 'include', args: [file.replace(/[*?[\\]/g, '\\$&')], place: file }]);
+/** Turns one file into directives. A file of a sourcedir may hold only sources. */
+export type FileParser = (bytes: Buffer, file: string, isSourceFile: boolean) => Promise<Directive[]>;
 
-export async function followIncludes(directives: readonly Directive[]): Promise<Directive[]> {
+export const parseStrictly: FileParser = async (bytes, file) => parseDirectives(decodeText(bytes), file);
+
+/** The directives in the order that chronyd reads them, with include, confdir and sourcedir followed. */
+export const readConfig = (file: string, parse = parseStrictly): Promise<Directive[]> =>
+  followIncludes([{ name: 'include', args: [file.replace(/[*?[\\]/g, '\\$&')], place: file }], parse);
+
+export async function followIncludes(directives: readonly Directive[], parse = parseStrictly): Promise<Directive[]> {
   let filesRead = 0;
   async function follow(level: readonly Directive[], depth: number): Promise<Directive[]> {
     const parts: Directive[][] = [];
@@ -46,8 +61,8 @@ export async function followIncludes(directives: readonly Directive[]): Promise<
           const limits = `${DEEPEST_INCLUDE} levels or ${MAX_FILES} files`;
           throw new Fault('malformed', `${directive.place}: the includes pass ${limits}; does a file include itself?`);
         }
-        const inner = parseDirectives(await readText(file), file);
         const isSourceFile = directive.name === 'sourcedir';
+        const inner = await parse(await readBytes(file), file, isSourceFile);
         parts.push(
           isSourceFile
             ? inner.filter(({ name }) => NTP_SOURCE_DIRECTIVES.includes(name))
@@ -60,11 +75,11 @@ export async function followIncludes(directives: readonly Directive[]): Promise<
   return follow(directives, 0);
 }
 
-async function readText(file: string): Promise<string> {
+async function readBytes(file: string): Promise<Buffer> {
   const info = await stat(file).catch((error: unknown) => unreadable(file, error));
   if (!info.isFile()) throw new Fault('malformed', `${file} is not a regular file`);
   if (info.size > MAX_FILE_BYTES) throw new Fault('malformed', `${file} is over the limit of 1 MiB`);
-  return decodeText(await readFile(file).catch((error: unknown) => unreadable(file, error)));
+  return readFile(file).catch((error: unknown) => unreadable(file, error));
 }
 
 function unreadable(path: string, error: unknown): never {
@@ -96,19 +111,36 @@ async function visibleNames(folder: string): Promise<string[]> {
   return names.filter((name) => !name.startsWith('.')).sort();
 }
 
-const hasWildcard = (pattern: string): boolean => /[*?[]/.test(pattern.replace(/\\./g, ''));
+export const hasWildcard = (pattern: string): boolean => /[*?[]/.test(pattern.replace(/\\./g, ''));
 
 /** As glob(3) does it. Node 20 has no glob, and the libraries pass over forbidden folders in silence. */
 async function expandGlob(pattern: string): Promise<string[]> {
   if (!hasWildcard(pattern)) return [pattern.replace(/\\(.)/g, '$1')];
-  const source = basename(pattern).replace(/\[!?[^\]]+\]|\\?\W/g, (part) => {
-    if (part.startsWith('[') && part.length > 1) return part.replace('[!', '[^');
-    return part === '*' ? '.*' : part === '?' ? '.' : `\\${part.at(-1)}`;
-  });
-  const matcher = new RegExp(`^${source}$`);
+  const matches = globMatcher(basename(pattern));
   const paths: string[] = [];
   for (const folder of await expandGlob(dirname(pattern))) {
-    for (const name of await visibleNames(folder)) if (matcher.test(name)) paths.push(join(folder, name));
+    for (const name of await visibleNames(folder)) if (matches(name)) paths.push(join(folder, name));
   }
   return paths;
+}
+
+/** It follows every place in the pattern that a name can have reached. One RegExp of many stars could run for hours. */
+function globMatcher(pattern: string): (name: string) => boolean {
+  const parts = pattern.match(/\*+|\[[!^]?[^\]]+\]|\\?./gsu) ?? [];
+  const isStar = (index: number) => parts[index]?.startsWith('*');
+  const pastStars = (places: number[]) => [...new Set(places.flatMap((at) => (isStar(at) ? [at, at + 1] : [at])))];
+  return (name) => {
+    let places = pastStars([0]);
+    for (const letter of name) {
+      places = pastStars(places.flatMap((at) => (isStar(at) ? [at] : fitsPart(parts[at], letter) ? [at + 1] : [])));
+    }
+    return places.includes(parts.length);
+  };
+}
+
+function fitsPart(part: string | undefined, letter: string): boolean {
+  const [, negated, members] = /^\[([!^]?)(.+)\]$/s.exec(part ?? '') ?? [];
+  if (!members) return part === '?' || part === letter || part === `\\${letter}`;
+  const ranges = [...members.matchAll(/(.)(?:-(.))?/gsu)];
+  return ranges.some(([, low = '', high = low]) => low <= letter && letter <= high) !== !!negated;
 }

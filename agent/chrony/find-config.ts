@@ -3,7 +3,7 @@ import { isAbsolute } from 'node:path';
 import { parseArgs } from 'node:util';
 import { errorCode, Fault } from '../errors.ts';
 import type { Daemon } from '../host/daemons.ts';
-import { type Directive, followIncludes, parseDirectives, readConfig } from './config.ts';
+import { type Directive, followIncludes, parseStrictly, readConfig } from './config.ts';
 
 const USUAL_FILES = ['/etc/chrony/chrony.conf', '/etc/chrony.conf'];
 const OPTIONS_WITH_VALUES = Object.fromEntries(
@@ -17,13 +17,26 @@ export interface ChronyConfig {
   readonly restarted: boolean;
 }
 
+export class NoConfig extends Fault {
+  constructor() {
+    super('unavailable', "chrony's config was not found; name it with --chrony-config");
+  }
+}
+
+export const chronydCommandLine = ({ args }: Daemon) =>
+  parseArgs({ args: [...args], options: OPTIONS_WITH_VALUES, strict: false });
+
 /** The named file, else what the running chronyd was started with, else the distribution's usual file. */
-export async function loadConfig(named: string | null, daemons: readonly Daemon[]): Promise<ChronyConfig> {
-  if (named) return { file: named, directives: await readConfig(named), restarted: false };
+export async function loadConfig(
+  named: string | null,
+  daemons: readonly Daemon[],
+  parse = parseStrictly,
+): Promise<ChronyConfig> {
+  if (named) return { file: named, directives: await readConfig(named, parse), restarted: false };
 
   const commandLines = daemons
     .filter(({ name }) => name === 'chronyd')
-    .map(({ args }) => parseArgs({ args: [...args], options: OPTIONS_WITH_VALUES, strict: false }))
+    .map(chronydCommandLine)
     // These do not control the clock, or are gone in a moment.
     .filter(({ values }) => !values.q && !values.Q && !values.p);
   const steering = commandLines.filter(({ values }) => !values.x);
@@ -36,13 +49,12 @@ export async function loadConfig(named: string | null, daemons: readonly Daemon[
   const restarted = values.R === true;
   if (positionals.length > 0) {
     const file = "chronyd's command line";
-    return { file, directives: await followIncludes(parseDirectives(positionals.join('\n'), file)), restarted };
+    const given = await parse(Buffer.from(positionals.join('\n')), file, false);
+    return { file, directives: await followIncludes(given, parse), restarted };
   }
   const file = typeof values.f === 'string' ? values.f : await usualFile();
-  if (!file || !isAbsolute(file)) {
-    throw new Fault('unavailable', "chrony's config was not found; name it with --chrony-config");
-  }
-  return { file, directives: await readConfig(file), restarted };
+  if (!file || !isAbsolute(file)) throw new NoConfig();
+  return { file, directives: await readConfig(file, parse), restarted };
 }
 
 async function usualFile(): Promise<string | undefined> {

@@ -1,9 +1,7 @@
-import { BlockList, isIP } from 'node:net';
-import { type Directive, NTP_SOURCE_DIRECTIVES } from '../chrony/config.ts';
 import type { ChronyConfig } from '../chrony/find-config.ts';
-import { Fault } from '../errors.ts';
 import { formatDuration } from '../text/duration.ts';
-import { printable } from '../text/printable.ts';
+import { countSources, describeMixture, ENOUGH_SOURCES, isGivenByNetwork } from './config-sources.ts';
+import { last, makestep, numberAt } from './config-values.ts';
 
 interface Risk {
   readonly severity: 'warning' | 'info';
@@ -14,8 +12,6 @@ interface Risk {
 
 /** At this rate, 30 s takes 50 minutes. */
 const SLOW_SLEW_PPM = 10_000;
-/** The fewest that can outvote one falseticker. */
-const ENOUGH_SOURCES = 3;
 
 const RISKS = {
   steps_any_time: {
@@ -52,18 +48,14 @@ const RISKS = {
     severity: 'info',
     fix: "list four sources, unless the one source is your cloud's own time service",
     find(config) {
-      const count = config.directives.reduce((sum, directive) => sum + sourcesIn(directive), 0);
+      const count = countSources(config.directives);
       return count < ENOUGH_SOURCES && `${config.file}: it takes 3 sources to outvote a wrong one, and it has ${count}`;
     },
   },
   mixed_sources: {
     severity: 'warning',
     fix: 'use internal or public sources, not both, so that hosts cannot follow different times',
-    find({ directives }) {
-      const servers = directives.filter((one) => NTP_SOURCE_DIRECTIVES.includes(one.name) && sourcesIn(one) > 0);
-      const [internal, open] = ['internal', 'public'].map((kind) => servers.find((one) => kindOf(one) === kind));
-      return internal && open && `${internal.place} names an internal source, and ${open.place} a public one`;
-    },
+    find: ({ directives }) => describeMixture(directives.filter((one) => !isGivenByNetwork(one))),
   },
   local_reference: {
     severity: 'warning',
@@ -96,7 +88,8 @@ const RISKS = {
     fix: "make maxchange's last number -1, so that chronyd ignores such offsets and goes on",
     find(config) {
       const directive = last(config, 'maxchange');
-      if (!directive || numberAt(directive, 2) < 0) return false;
+      // A negative start turns the check off.
+      if (!directive || numberAt(directive, 1) < 0 || numberAt(directive, 2) < 0) return false;
       return `${directive.place}: chronyd exits on an offset over ${formatDuration(numberAt(directive, 0) * 1e3)}`;
     },
   },
@@ -119,55 +112,4 @@ export function findConfigRisks(config: ChronyConfig): Finding[] {
     const message = find(config);
     return message ? [{ code, severity, message, fix }] : [];
   });
-}
-
-/** chronyd keeps the last value that it reads. */
-const last = ({ directives }: ChronyConfig, name: string) => directives.findLast((one) => one.name === name);
-
-function numberAt({ name, args, place }: Directive, index: number): number {
-  const value = Number(args[index]);
-  if (Number.isFinite(value)) return value;
-  const found = printable(args[index] ?? '', 40);
-  throw new Fault('malformed', `${place}: ${name} needs a number as argument ${index + 1}, and has "${found}"`);
-}
-
-function makestep(config: ChronyConfig) {
-  const directive = last(config, 'makestep');
-  if (!directive) return undefined;
-  const when = `an offset over ${formatDuration(numberAt(directive, 0) * 1e3)}`;
-  return { place: directive.place, when, limit: numberAt(directive, 1) };
-}
-
-function sourcesIn(directive: Directive): number {
-  const options = directive.args.map((arg) => arg.toLowerCase());
-  if (![...NTP_SOURCE_DIRECTIVES, 'refclock'].includes(directive.name) || options.includes('noselect')) return 0;
-  if (directive.name !== 'pool') return 1;
-  return options.includes('maxsources') ? numberAt(directive, options.indexOf('maxsources') + 1) : 4;
-}
-
-const INTERNAL_NETWORKS = [
-  '10.0.0.0/8',
-  '172.16.0.0/12',
-  '192.168.0.0/16',
-  '169.254.0.0/16',
-  '100.64.0.0/10',
-  '127.0.0.0/8',
-  'fc00::/7',
-  'fe80::/10',
-  '::1/128',
-];
-const INTERNAL_NAME = /^[^.]+$|\.(internal|local|localdomain|lan|corp|intranet|private|home\.arpa)$/;
-const PUBLIC_NAME =
-  /(^|\.)(pool\.ntp\.org|ntp\.ubuntu\.com|nist\.gov|ptb\.de|netnod\.se|time\d?\.(google|cloudflare|apple|windows|facebook|aws)\.com)$/;
-
-/** A name such as ntp.example.com could be either, and is not guessed at. */
-function kindOf({ args }: Directive): 'internal' | 'public' | null {
-  const host = (args[0] ?? '').toLowerCase().replace(/\.$/, '');
-  if (!isIP(host)) return PUBLIC_NAME.test(host) ? 'public' : INTERNAL_NAME.test(host) ? 'internal' : null;
-  const familyOf = (address: string) => (isIP(address) === 6 ? 'ipv6' : 'ipv4');
-  const internal = new BlockList();
-  for (const [network = '', bits] of INTERNAL_NETWORKS.map((subnet) => subnet.split('/'))) {
-    internal.addSubnet(network, Number(bits), familyOf(network));
-  }
-  return internal.check(host, familyOf(host)) ? 'internal' : 'public';
 }
