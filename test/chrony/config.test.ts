@@ -1,8 +1,11 @@
+import fc from 'fast-check';
 import { expect } from 'vitest';
-import { readConfig } from '../../agent/chrony/config.ts';
+import { parseDirectives, readConfig } from '../../agent/chrony/config.ts';
 import { loadConfig } from '../../agent/chrony/find-config.ts';
 import { findConfigRisks } from '../../agent/diagnose/config-risks.ts';
 import { findTimeDaemons } from '../../agent/host/daemons.ts';
+import { decodeText } from '../../agent/text/decode.ts';
+import { check, damaged, expectFaultOrFinite } from '../rig/fuzz.ts';
 import { runProcess } from '../rig/process.ts';
 import { test } from '../rig/test.ts';
 
@@ -25,6 +28,8 @@ test.for([
   [`${SAFE}cmdport 0`, ['cmdport_closed']],
   [`${SAFE}maxchange 1000 1 2`, ['exits_on_large_offset']],
   [`${SAFE}maxchange 1000 1 -1`, []],
+  [`${SAFE}maxchange 1000 -1 2`, []],
+  [`${SAFE}server 169.254.169.123 prefer`, []],
   ['pool 2.debian.pool.ntp.org maxsources 2\nrtcfile /x', ['few_sources']],
   ['server 10.0.0.1\nserver 10.0.0.2\nserver 10.0.0.3 noselect', ['few_sources', 'no_rtcsync']],
   ['    refclock PHC /dev/ptp_hyperv poll 3\n    makestep 1.0 -1\n    rtcsync', ['steps_any_time', 'few_sources']],
@@ -65,6 +70,41 @@ test('include and confdir are followed as the real chronyd follows them', async 
   expect(lines).toEqual([...[1, 2, 3, 4].map((rate) => `maxslewrate ${rate}`), 'rtcsync']);
   const { stdout } = await runProcess(rig.program('chronyd'), ['-x', '-p', '-f', file]);
   expect(stdout.trim().split('\n')).toEqual(lines);
+});
+
+test('any pattern includes the files that the real chronyd includes', async ({ rig }) => {
+  for (const [index, name] of ['a', 'z', 'az', 'a-z', 'a.z', '[a', 'a'.repeat(200)].entries()) {
+    rig.file(`files/${name}`, `maxslewrate ${index}\n`);
+  }
+  const part = fc.constantFrom(
+    'a',
+    'z',
+    '-',
+    '*',
+    '*a*a*a*a*a',
+    '?',
+    '[a-z]',
+    '[z-a]',
+    '[!a]',
+    '[.-]',
+    '\\[',
+    '(',
+    '+',
+  );
+  await check(
+    fc.asyncProperty(fc.array(part, { maxLength: 4 }), async (parts) => {
+      const file = rig.file('main.conf', `include ${rig.folder}/file?/${parts.join('') || 'a'}\n`);
+      const { stdout } = await runProcess(rig.program('chronyd'), ['-x', '-p', '-f', file]);
+      const lines = (await readConfig(file)).map(({ name, args }) => `${name} ${args}\n`);
+      expect(lines.sort()).toEqual((stdout.match(/.+\n/g) ?? []).sort());
+    }),
+  );
+});
+
+test('a damaged config gives risks or a fault, and nothing else', () => {
+  const good = Buffer.from(`${SAFE}makestep 1.0 -1\nmaxchange 9 1 2\nmaxslewrate 10\npool ::1 maxsources 2\n`);
+  const risksOf = (bytes) => findConfigRisks({ file: 'f', directives: parseDirectives(decodeText(bytes), 'f') });
+  check(fc.property(damaged(good), (bytes) => expectFaultOrFinite(() => risksOf(bytes))));
 });
 
 test('sourcedir gives sources, and nothing else', async ({ rig }) => {

@@ -46,19 +46,14 @@ const CLOSE_DEADLINE_MS = 1500;
 
 export const configOf = ({ config }: Examination): AuditedConfig | null => (config instanceof Fault ? null : config);
 
-/** `root` stands before /proc, /sys and /run. */
-export async function examine(
-  settings: DoctorSettings,
-  askAgent: () => Promise<AgentAnswer>,
-  root = '',
-): Promise<Examination> {
-  const daemons = await findTimeDaemons(root);
+export async function examine(settings: DoctorSettings, askAgent: () => Promise<AgentAnswer>): Promise<Examination> {
+  const daemons = await findTimeDaemons();
   const config = await readConfigFiles(settings.chronyConfig, daemons).catch(toFault);
   if (config instanceof Fault && settings.chronyConfig) throw new UsageError(`--chrony-config: ${config.message}`);
 
   const looks = [
     readChrony(settings).catch(toFault),
-    examineGuest(root),
+    examineGuest(),
     settings.journal ? readJournal(settings.journalDir) : null,
     askAgent(),
   ] as const;

@@ -16,7 +16,8 @@ export interface Guest {
 const TOOLS = ['vmtoolsd', 'qemu-ga', 'VBoxService'].map((name) => ({ name, command: name }));
 const FACTS_DEADLINE_MS = 5000;
 
-export async function examineGuest(root: string): Promise<Guest> {
+/** `root` stands before /proc and /sys. */
+export async function examineGuest(root = ''): Promise<Guest> {
   const [facts, tools, platform] = await Promise.all([
     readHostFacts(AbortSignal.timeout(FACTS_DEADLINE_MS)).catch(() => null),
     findProcesses(TOOLS, root),

@@ -90,17 +90,26 @@ function judgeBound(reading: ChronyReading, config: ChronyConfig | null): Doctor
 }
 
 function pendingCorrection(offsetMs: number, config: ChronyConfig | null): DoctorFinding {
-  const step = config && makestep(config);
-  const steps = step && step.limit < 0 && Math.abs(offsetMs) > step.thresholdMs;
-  const outcome = steps
-    ? `${step.place} lets it step the clock when it does`
-    : `it then ${describeSlew(offsetMs, config)}; ${describeRestart(offsetMs, config)}`;
   return finding(
     'correction_pending',
     warningIf(Math.abs(offsetMs) > MAX_ERROR_MS),
-    `the last samples call for moving the clock ${formatStep(-offsetMs)}, which chronyd has not accepted yet; ${outcome}`,
+    `the last samples call for moving the clock ${formatStep(-offsetMs)}, which chronyd has not accepted yet; ${describeOutcome(offsetMs, config)}`,
     'hold back work that depends on the time, and check against another host whether the sources or this clock moved',
   );
+}
+
+function describeOutcome(offsetMs: number, config: ChronyConfig | null): string {
+  const limit = config && last(config, 'maxchange');
+  if (limit && numberAt(limit, 1) >= 0 && Math.abs(offsetMs) > numberAt(limit, 0) * 1e3) {
+    return `${limit.place} makes it refuse an offset of that size, so the clock may stay wrong`;
+  }
+  const rule = config && makestep(config);
+  const slew = `it ${describeSlew(offsetMs, config)}`;
+  if (!rule || rule.limit === 0 || Math.abs(offsetMs) <= rule.thresholdMs) return slew;
+  if (rule.limit < 0) return `${rule.place} then lets it step the clock`;
+  return config.restarted
+    ? slew
+    : `${slew}, or is stepped in the first ${rule.limit} updates after a start (${rule.place})`;
 }
 
 function describeSlew(offsetMs: number, config: ChronyConfig | null): string {
