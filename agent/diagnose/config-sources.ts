@@ -23,7 +23,8 @@ export const isGivenByNetwork = ({ args, place }: Directive): boolean =>
   CLOUD_SERVICE.test(args[0] ?? '') || FROM_DHCP.test(place);
 
 function sourcesIn(directive: Directive): number {
-  const options = directive.args.map((arg) => arg.toLowerCase());
+  // The first argument is the source's name, whatever it is.
+  const options = directive.args.map((arg, index) => (index === 0 ? '' : arg.toLowerCase()));
   if (![...NTP_SOURCE_DIRECTIVES, 'refclock'].includes(directive.name) || options.includes('noselect')) return 0;
   if (directive.name !== 'pool') return 1;
   return options.includes('maxsources') ? numberAt(directive, options.indexOf('maxsources') + 1) : 4;

@@ -26,6 +26,7 @@ test.for([
   [`${SAFE}server ntp.example.com`, []],
   [`${SAFE}local stratum 10`, ['local_reference']],
   [`${SAFE}cmdport 0`, ['cmdport_closed']],
+  ['pool maxsources\nrtcsync', []],
   [`${SAFE}maxchange 1000 1 2`, ['exits_on_large_offset']],
   [`${SAFE}maxchange 1000 1 -1`, []],
   [`${SAFE}maxchange 1000 -1 2`, []],

@@ -108,6 +108,11 @@ test.for([
   expect(said(diagnosis)).toMatch(message);
 });
 
+test('a plain guest that polls often gets no advice', async ({ rig }) => {
+  const guest = { hypervisor: 'KVM', tools: [], platform: null };
+  expect(labels(await diagnoseHost(rig, { guest }, SOUND.replace('iburst', 'maxpoll 8')))).toEqual([]);
+});
+
 test("the user's own entries are not taken for the system's journal", async ({ rig }) => {
   const complaints = ['Hint: You are currently not seeing messages from other users and the system.'];
   const diagnosis = await diagnoseHost(rig, { journal: { firstLine: '{}', complaints, ending: {} } });

@@ -35,7 +35,7 @@ export function diagnose(examination: Examination): Diagnosis {
     ...(reading ? [...judgeClock(reading, config), ...judgeSources(reading)] : []),
     ...('health' in agent ? judgeAgent(agent.health, agent.problems) : []),
     ...judgeDaemons(examination),
-    ...judgeGuest(examination.guest),
+    ...judgeGuest(examination.guest, config),
     ...(journal ? judgeJournal(journal, settings.journalDir) : []),
     ...ofConfig,
   ];

@@ -53,7 +53,7 @@ const SOURCE_OPTIONS = options(
   ['ntsport polltarget port presend version', WHOLE],
   ['asymmetry maxdelay maxdelaydevratio maxdelayquant maxdelayratio mindelay offset', NUMBER],
   ['key', KEY],
-  ['extfield', WORD],
+  ['extfield', { what: 'a hexadecimal number', fits: (word) => /^(0x)?[\da-f]+$/i.test(word) }],
 );
 const REFCLOCK_OPTIONS = options(
   [`${SELECTION} local pps tai`, null],

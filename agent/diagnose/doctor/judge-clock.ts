@@ -85,7 +85,7 @@ function judgeBound(reading: ChronyReading, config: ChronyConfig | null): Doctor
   const restart = describeRestart(tracking.offsetMs, config);
   return exceeded(
     `the clock is ${formatOffset(tracking.offsetMs)}, which ${describeSlew(tracking.offsetMs, config)}; ${restart}`,
-    'wait; or stop the programs that depend on the time, and then run "chronyc makestep"',
+    'wait; or stop the programs that depend on the time, run "chronyc makestep", and wait out any time that repeats',
   );
 }
 

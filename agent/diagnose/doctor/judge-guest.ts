@@ -1,3 +1,5 @@
+import { NTP_SOURCE_DIRECTIVES } from '../../chrony/config.ts';
+import type { ChronyConfig } from '../../chrony/find-config.ts';
 import type { Daemon } from '../../host/daemons.ts';
 import { type DoctorFinding, finding } from './catalogue.ts';
 import type { Guest } from './hypervisor.ts';
@@ -16,18 +18,27 @@ const PLATFORMS = {
 };
 
 /** Only what sets the clock all the time is a warning. What does so after a pause is part of being a guest. */
-export function judgeGuest({ hypervisor, tools, vmwareSyncs, platform }: Guest): DoctorFinding[] {
+export function judgeGuest(
+  { hypervisor, tools, vmwareSyncs, platform }: Guest,
+  config: ChronyConfig | null,
+): DoctorFinding[] {
   const distinct = tools.filter(({ name }, index) => tools.findIndex((tool) => tool.name === name) === index);
   const findings = [
     ...distinct.flatMap((tool) => judgeTool(tool, vmwareSyncs)),
     ...(platform ? sets('info', PLATFORMS[platform], KEEP_HOST_RIGHT) : []),
   ];
-  if (findings.length > 0 || hypervisor === null) return findings;
+  if (findings.length > 0 || hypervisor === null || (config && pollsOften(config))) return findings;
   const message =
     `this is a virtual machine${hypervisor && ` (${hypervisor})`}; a pause can stop its clock, ` +
     'which goes unnoticed until the next polls, by default up to 17 minutes apart';
   return [finding('virtual_machine', 'info', message, 'on servers of your own, set "maxpoll 8", which is 256 s')];
 }
+
+/** Once the advice has been taken, it is not given again. */
+const pollsOften = ({ directives }: ChronyConfig): boolean =>
+  directives
+    .filter(({ name }) => NTP_SOURCE_DIRECTIVES.includes(name))
+    .every(({ args }) => Number(/ maxpoll (\S+)/i.exec(args.join(' '))?.[1]) <= 8);
 
 function judgeTool({ name, args }: Daemon, vmwareSyncs: boolean | null): DoctorFinding[] {
   if (name === 'VBoxService') {

@@ -72,7 +72,8 @@ function describeSuggestion({ configFile, changedFiles }: Diagnosis): string[] {
   if (!configFile) return [];
   if (changedFiles.length === 0) return [`No change to ${configFile} is suggested.`];
   return [
-    `The suggested config follows, with "${NOTE}" above each change. Nothing has been written.`,
+    `The suggested config follows, with "${NOTE}" above each change. Nothing has been written.\n` +
+      'It takes effect when chronyd restarts. Do that while the clock is right, since a restart can step it.',
     ...changedFiles.map(({ file, text }) => `# ===== ${file} =====\n${text.trimEnd()}`),
   ];
 }

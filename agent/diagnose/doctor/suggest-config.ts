@@ -61,7 +61,9 @@ export function suggestConfig(config: AuditedConfig, findings: readonly DoctorFi
 /** The old line stays, as a comment. Comments get lines of their own, since chronyd refuses any other. */
 function mendLine({ text, words, flaw }: ConfigLine, mend: Mend | undefined): string[] | null {
   if (!flaw && !mend) return null;
-  const reasons = [flaw?.what, mend?.why].flatMap((why) => (why ? [`${NOTE} ${printable(why)}`] : []));
+  const reasons = [flaw && `invalid line: ${flaw.what}`, mend?.why].flatMap((why) =>
+    why ? [`${NOTE} ${printable(why)}`] : [],
+  );
   const line = mend ? mend.rewrite?.(words.slice(1)) : words.join(' ');
   return [...reasons, `# was: ${printable(text, 500)}`, ...(line ? [line] : [])];
 }
