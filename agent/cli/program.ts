@@ -3,6 +3,7 @@ import { Argument, Command, Option } from 'commander';
 import { withoutSecrets } from '../../client/errors.ts';
 import { printable } from '../text/printable.ts';
 import { VERSION } from '../version.ts';
+import { addDoctor } from './doctor-command.ts';
 
 function agentFlag(flags: string, description: string, fallback?: string | readonly string[]): Option {
   const option = new Option(flags, description);
@@ -119,5 +120,6 @@ export function createProgram(): Command {
     .option('--json', 'print JSON')
     .action(async (flags) => (await import('./locks.ts')).runLocks(flags));
 
+  addDoctor(program);
   return program;
 }

@@ -4,6 +4,7 @@ import { Fault } from '../errors.ts';
 import { backOff } from '../process/back-off.ts';
 import { type Child, type Ending, startChild } from '../process/child.ts';
 import { printable } from '../text/printable.ts';
+import { readComplaint } from './complaint.ts';
 import { ENTRY_FIELDS, parseEntry } from './entry.ts';
 import { readMessage } from './messages.ts';
 import { provenSender, SENDERS } from './senders.ts';
@@ -128,11 +129,12 @@ function journalctlArguments({ directory, bootId }: FollowerOptions, cursor: str
 const WITHOUT_JOURNAL = 'steps are still seen, but only chronyd can be named as their cause';
 
 function faultOf(complaint: string): Fault | null {
-  if (/not seeing messages from|insufficient permissions|Permission denied/.test(complaint)) {
+  const meaning = readComplaint(complaint);
+  if (meaning === 'not_permitted') {
     const fix = "add the agent's user to the group systemd-journal";
     return new Fault('not_permitted', `the agent may not read the journal; ${fix}. Meanwhile ${WITHOUT_JOURNAL}`);
   }
-  if (!complaint.includes('No journal files were found')) return null;
+  if (!meaning) return null;
   const fix = 'start systemd-journald, check --journal-dir, or use --journal off';
   return new Fault('unavailable', `there is no journal; ${fix}. Meanwhile ${WITHOUT_JOURNAL}`);
 }

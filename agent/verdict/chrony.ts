@@ -1,4 +1,5 @@
 import { LOCAL_REF_ID, type Source, type Tracking } from '../chrony/reports.ts';
+import { selectionOf } from '../chrony/selection.ts';
 import { formatOffset } from '../text/duration.ts';
 import { measure, REF_TIME_BLUR_MS } from './chrony-measurement.ts';
 import { claimChronyStep } from './chrony-steps.ts';
@@ -68,13 +69,6 @@ function trackingAsSource(tracking: Tracking, status: ChronyAnswer['status'], ag
   const reach = ageMs < 8 * Math.max(64_000, tracking.updateIntervalMs) ? 0xff : 0;
   const sample = { ageMs: null, adjustedMs: 0, measuredMs: tracking.lastOffsetMs, errorMs: 0 };
   return [{ name: tracking.refId, mode: 'client', state: 'sync', stratum: 0, pollLog2: 0, reach, sample }];
-}
-
-function selectionOf(sources: readonly Source[]): ChronyAnswer['selection'] {
-  const reachable = sources.filter((source) => source.reach !== 0);
-  if (reachable.length === 0) return 'unreachable';
-  if (reachable.some((source) => source.state === 'sync')) return 'selected';
-  return reachable.some((source) => source.state === 'falseticker') ? 'disagree' : 'unselectable';
 }
 
 function noteSlew(turn: Turn, { offsetMs }: Tracking): void {

@@ -200,3 +200,19 @@ test('bad options throw at once, and name the option', ({ rig }) => {
   ];
   for (const [act, message] of cases) expect(act).toThrow(message);
 });
+
+test('locks that are taken together go to Redis together, and each gets its own answer', async ({ rig }) => {
+  const { rival, locks, admin } = await setUp(rig);
+  const { lease } = await locks.acquire('lock:7');
+  const reads = async () => Number(/total_reads_processed:(\d+)/.exec(await admin.info('stats'))[1]);
+  const readsBefore = await reads();
+  const results = await Promise.all(
+    Array.from({ length: 100 }, (_, index) => rival.using(`lock:${index}`, {}, () => index)),
+  );
+  expect(results.map(({ value, reason }) => value ?? reason)).toEqual(
+    results.map((_, index) => (index === 7 ? 'held' : index)),
+  );
+  expect((await reads()) - readsBefore).toBeLessThan(60);
+  await lease.release();
+  expect(await admin.keys('lock:*')).toEqual([]);
+});

@@ -145,7 +145,10 @@ test('a damaged events file gives whole events in order, and keeps those on the 
       expectFaultOrFinite(() => log.all);
       const ids = log.all.map(({ id }) => id);
       expect(ids).toEqual([...new Set(ids)].sort((a, b) => a - b));
-      const unhit = String(bytes).split('\n').slice(1, -1).filter((line) => goodLines.includes(line));
+      const unhit = String(bytes)
+        .split('\n')
+        .slice(1, -1)
+        .filter((line) => goodLines.includes(line));
       expect(ids).toEqual(expect.arrayContaining(unhit.map((line) => JSON.parse(line).id)));
     }),
   );
