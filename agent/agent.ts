@@ -7,6 +7,7 @@ import { VERSION } from './version.ts';
 import { type Surroundings, startWatch, type Watch } from './watch.ts';
 
 export interface Agent {
+  readonly urls: readonly string[];
   stop(): Promise<void>;
 }
 
@@ -51,6 +52,7 @@ export async function startAgent(settings: Settings, surroundings: Surroundings)
   log.info({ version: VERSION, listen: urls, stateDir }, `listening on ${urls.join(' and ')}`);
 
   return {
+    urls,
     async stop() {
       await closeListeners();
       await watch.stop();

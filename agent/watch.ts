@@ -1,8 +1,10 @@
 import { randomUUID } from 'node:crypto';
+import { hostname } from 'node:os';
 import type { Logger } from 'pino';
 import type { Clocks, Instant, Now } from '../client/clocks.ts';
 import { endpointOf } from './chrony/endpoint.ts';
 import { ChronyPoller } from './chrony/poller.ts';
+import type { Transport } from './chrony/reports.ts';
 import { openTransport } from './chrony/transport.ts';
 import { readBootId } from './clock/boot-id.ts';
 import { startTicker } from './clock/ticker.ts';
@@ -17,6 +19,7 @@ import { JournalFollower } from './journal/follower.ts';
 import { Narrator } from './log.ts';
 import { Counts } from './metrics/counts.ts';
 import { scrapeRenderer } from './metrics/scrape.ts';
+import { History } from './page/history.ts';
 import { within } from './process/within.ts';
 import type { Settings } from './settings.ts';
 import type { Order } from './store/orders.ts';
@@ -29,9 +32,12 @@ const FIRST_LOOK_MS = 1500;
 /** A disk that hangs delays no answer for longer. */
 const SAVE_WAIT_MS = 1000;
 const USAGE_EVERY_MS = 1000;
+const EVENTS_ON_PAGE = 50;
 
 export interface Surroundings {
   readonly clocks: Clocks;
+  /** In the demo, this stands in for chronyd, and the page says that the clock is simulated. */
+  readonly simulatedChrony?: Transport;
   readonly log: Logger;
   /** Called each time that the sentinel's tick has read the clocks and judged them. */
   onTick(now: Now): void;
@@ -45,7 +51,8 @@ export interface Watch extends Answers {
 }
 
 /** Joins the collectors, the verdict and the store. Resolves once there has been a first look at the evidence. */
-export async function startWatch(settings: Settings, { clocks, log, onTick }: Surroundings): Promise<Watch> {
+export async function startWatch(settings: Settings, surroundings: Surroundings): Promise<Watch> {
+  const { clocks, simulatedChrony, log, onTick } = surroundings;
   const collectors: CollectorStatus[] = [];
   const statusOf = (collector: CollectorName) => {
     const status = new CollectorStatus(collector, ({ fault }) => {
@@ -81,9 +88,9 @@ export async function startWatch(settings: Settings, { clocks, log, onTick }: Su
   const steppedAtStartMs = steppedMs();
 
   const chronyStatus = statusOf('chrony');
-  const transport = openTransport(settings.chronyTransport, endpointOf(settings.chronyAddress), () =>
-    chronyStatus.skipped(),
-  );
+  const transport =
+    simulatedChrony ??
+    openTransport(settings.chronyTransport, endpointOf(settings.chronyAddress), () => chronyStatus.skipped());
   const chrony = new ChronyPoller(transport, engine, chronyStatus, {
     intervalMs: settings.chronyIntervalMs,
     expected: settings.chronyAddress !== null,
@@ -100,12 +107,14 @@ export async function startWatch(settings: Settings, { clocks, log, onTick }: Su
   const save = () =>
     store.save(() => ({ verdict: engine.state, anchor: watcher.anchor, journal: journal?.position ?? null }));
   const isWorthSaving = savePolicy(settings.policy.maxErrorMs);
+  const history = new History();
   let jumps = engine.state.jumps;
   followers.push((update) => {
     if (isWorthSaving(update, storeStatus.up === false)) void save();
     if (update.state.jumps !== jumps) chrony.hurry();
     jumps = update.state.jumps;
     survey.follow(update);
+    if (started) history.add(update.now.at, update.health);
     if (update.observation?.type === 'tick') onTick(update.now);
   });
 
@@ -131,6 +140,15 @@ export async function startWatch(settings: Settings, { clocks, log, onTick }: Su
   );
   let usage = readUsage(engine.now().at);
   const render = scrapeRenderer();
+  const problems = () =>
+    collectors.flatMap(({ name, fault }) => (fault ? [{ collector: name, message: fault.message }] : []));
+  const events: Answers['events'] = async (afterId, limit) => {
+    engine.now();
+    const page = store.events.page(afterId, limit);
+    // An event that has been shown must outlive a crash, and keep its id.
+    await within(SAVE_WAIT_MS, store.settled);
+    return page;
+  };
 
   return {
     runId,
@@ -143,19 +161,20 @@ export async function startWatch(settings: Settings, { clocks, log, onTick }: Su
       const verdict = { now, state, policy, counts, skewMs, health: engine.health(undefined, now) };
       return render({ ...verdict, collectors, host, usage, findings: survey.findings, chrony: chrony.view });
     },
-    async events(afterId, limit) {
-      engine.now();
-      const page = store.events.page(afterId, limit);
-      // An event that has been shown must outlive a crash, and keep its id.
-      await within(SAVE_WAIT_MS, store.settled);
-      return page;
+    events,
+    liveness: () => ({ alive: true, agentVersion: VERSION, stateDir: settings.stateDir, problems: problems() }),
+    async page() {
+      const shown = await events(null, EVENTS_ON_PAGE);
+      const now = engine.now();
+      const health = engine.health(undefined, now);
+      const steps = engine.state.steps.map(({ at, event }) => ({ at, sizeMs: event.sizeMs }));
+      return {
+        ...{ hostname: hostname(), isSimulated: !!simulatedChrony, health, problems: problems(), events: shown },
+        chart: { points: [...history.points, { ...health, at: now.at }], steps, limitMs: settings.policy.maxErrorMs },
+        reports: chrony.view.reports,
+        findings: survey.findings,
+      };
     },
-    liveness: () => ({
-      alive: true,
-      agentVersion: VERSION,
-      stateDir: settings.stateDir,
-      problems: collectors.flatMap(({ name, fault }) => (fault ? [{ collector: name, message: fault.message }] : [])),
-    }),
     async override(order) {
       engine.observe({ type: 'override', ...order });
       let written = false;

@@ -120,6 +120,14 @@ function unpacked(name: ProgramName): string {
   return wrapper;
 }
 
+/** A browser needs too much of a system to be unpacked, so it must be installed. */
+export function findBrowser(): string {
+  const folders = (process.env.PATH ?? '').split(':');
+  const found = ['chromium', 'chromium-browser', 'google-chrome'].map((name) => firstIn(folders, name)).find(Boolean);
+  if (!found) throw new Error('Chromium is not on PATH; install it ("apt install chromium").');
+  return found;
+}
+
 export function findProgram(name: ProgramName): string {
   const [pkg, ...folders] = PROGRAMS[name];
   const searched = [...(process.env.PATH ?? '').split(':'), ...folders.map((folder) => `/${folder}`)];

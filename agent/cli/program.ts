@@ -121,5 +121,12 @@ export function createProgram(): Command {
     .action(async (flags) => (await import('./locks.ts')).runLocks(flags));
 
   addDoctor(program);
+
+  program
+    .command('demo')
+    .description('play a rollback on a simulated clock, in 45 s')
+    .option('--port <number>', "the status page's port on 127.0.0.1; 0 takes a free one", '0')
+    .action(async (flags) => exitWith(await (await import('./demo.ts')).runDemo(flags)));
+
   return program;
 }

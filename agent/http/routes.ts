@@ -1,5 +1,6 @@
 import type { FastifyInstance, FastifyReply } from 'fastify';
 import type { ClockEvent, Health, Liveness } from '../../client/health.ts';
+import { type PageView, pageHeaders, renderPage } from '../page/page.ts';
 import { MAX_EVENTS } from '../store/event-log.ts';
 import type { Hold } from './connections.ts';
 import { readQuery } from './query.ts';
@@ -10,9 +11,10 @@ export interface Answers {
   metrics(): Promise<string>;
   events(afterId: number | null, limit: number): Promise<readonly ClockEvent[]>;
   liveness(): Liveness;
+  page(): Promise<PageView>;
 }
 
-export const ROUTES = ['/healthz', '/metrics', '/events', '/livez'];
+export const ROUTES = ['/healthz', '/metrics', '/events', '/livez', '/'];
 const DEFAULT_EVENTS = 100;
 const WHOLE = /^\d+$/;
 
@@ -30,7 +32,7 @@ const EVENTS_QUERY = {
   limit: { pattern: WHOLE, least: 1, most: MAX_EVENTS, expected: `a whole number from 1 to ${MAX_EVENTS}` },
 };
 
-/** `local`: only this host can reach the listener, so /livez may name the host's paths. */
+/** `local`: only this host can reach the listener, so answers may name the host's paths. */
 export function addRoutes(app: FastifyInstance, answers: () => Answers, local: boolean, hold: Hold): void {
   /** `write` is not called for a client that has gone, as one does that asks for more than it reads. */
   function sendLarge(reply: FastifyReply, type: string, write: () => string): FastifyReply {
@@ -65,6 +67,11 @@ export function addRoutes(app: FastifyInstance, answers: () => Answers, local: b
   app.get('/livez', (_request, reply) => {
     const liveness = answers().liveness();
     reply.send(local ? liveness : { ...liveness, stateDir: null, problems: [] });
+  });
+
+  app.get('/', async (_request, reply) => {
+    const view = await answers().page();
+    return sendLarge(reply.headers(pageHeaders()), 'text/html', () => renderPage(view, local));
   });
 
   app.setNotFoundHandler((request, reply) => {

@@ -113,6 +113,8 @@ test('a listener that leaves loopback needs TLS and the token, and names no path
   for (const wrong of [undefined, 'Bearer s3cre', 'Bearer ', 'Basic s3cret'])
     expect((await ask('/healthz', wrong)).status).toBe(401);
   expect((await ask('/livez', 'Bearer s3cret')).body).toEqual({ alive: true, stateDir: null, problems: [] });
+  expect((await ask('/', undefined)).status).toBe(401);
+  expect((await ask('/', 'Bearer s3cret')).text).toMatch(/^(?!.*secret).*web1/s);
   await expect(get(url.replace('https', 'http'), '/healthz')).rejects.toThrow();
   const status = ['status', '--agent', url, '--ca-file', cert];
   expect(await rig.cli([...status, '--token-file', tokenFile])).toMatchObject({ status: 0 });

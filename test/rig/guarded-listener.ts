@@ -10,6 +10,11 @@ export async function guardedListener(rig) {
   const host = healthyHost();
   const answers = {
     health: (limitMs) => host.engine.health(limitMs),
+    page: async () => ({
+      ...{ hostname: 'web1', health: host.engine.health(), chart: { points: [], steps: [], limitMs: 1000 } },
+      ...{ reports: {}, events: [], problems: [{ collector: 'store', message: '/secret' }] },
+      findings: [{ code: 'no_rtcsync', severity: 'info', message: '/secret', fix: '' }],
+    }),
     liveness: () => ({ alive: true, stateDir: '/secret', problems: [{}] }),
   };
   const credentials = { tls: await readTls(cert, key), token: readToken(tokenFile) };

@@ -1,10 +1,10 @@
-import { findProgram, TEST_PROGRAMS } from '../../scripts/programs.ts';
+import { findBrowser, findProgram, TEST_PROGRAMS } from '../../scripts/programs.ts';
 
 export default function setup(project) {
   const programs = {};
-  for (const name of TEST_PROGRAMS) {
+  for (const name of [...TEST_PROGRAMS, 'chromium']) {
     try {
-      programs[name] = findProgram(name);
+      programs[name] = name === 'chromium' ? findBrowser() : findProgram(name);
     } catch (error) {
       if (process.env.CI) throw error;
       console.warn(`${error.message}\nThe tests that need it will not run.`);

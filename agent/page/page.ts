@@ -1,0 +1,60 @@
+// The status page. The agent draws all of it, and the browser only asks for it again each second.
+import { createHash } from 'node:crypto';
+import type { ClockEvent, Health, Liveness } from '../../client/health.ts';
+import type { Reports } from '../chrony/reports.ts';
+import type { Finding } from '../diagnose/config-risks.ts';
+import { html, Markup } from '../text/html.ts';
+import { VERSION } from '../version.ts';
+import type { ChartData } from './chart.ts';
+import { SCRIPT } from './script.ts';
+import { chartSection, eventsSection, findingsSection, sourcesSection, verdictSection } from './sections.ts';
+import { STYLE } from './style.ts';
+
+export interface PageView {
+  readonly hostname: string;
+  readonly isSimulated: boolean;
+  readonly health: Health;
+  readonly problems: Liveness['problems'];
+  readonly chart: ChartData;
+  readonly reports: Partial<Reports>;
+  /** Oldest first. */
+  readonly events: readonly ClockEvent[];
+  /** Null while chrony's config cannot be read. */
+  readonly findings: readonly Finding[] | null;
+}
+
+const hashOf = (source: string) => `'sha256-${createHash('sha256').update(source).digest('base64')}'`;
+
+/** Only this script and this style, and no request but to the agent. The icon is an empty `data:` URL. */
+export const pageHeaders = () => ({
+  'content-security-policy': [
+    `default-src 'none'; script-src ${hashOf(SCRIPT)}; style-src ${hashOf(STYLE)}; connect-src 'self'; img-src data:`,
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+  ].join('; '),
+  'x-content-type-options': 'nosniff',
+  'referrer-policy': 'no-referrer',
+});
+
+/** `local`: only this host can reach the listener, so the page may name the host's paths. */
+export function renderPage(view: PageView, local: boolean): string {
+  const { health, reports, isSimulated } = view;
+  const where = isSimulated ? 'The simulated host' : view.hostname;
+  const findings = local ? (view.findings ?? 'The config cannot be read.') : 'These are shown only on the host itself.';
+  const simulated = html`<p class="notice"><b>Demo: this clock is simulated.</b> Nothing here describes a real host.</p>`;
+  return html`<!doctype html>
+<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<title>${health.safe ? 'Safe' : 'Not safe'} · ${where} · clockwarden</title><link rel="icon" href="data:,">
+<noscript><meta http-equiv="refresh" content="5"></noscript><style>${new Markup(STYLE)}</style></head><body>
+${isSimulated && simulated}
+<div id="lost" class="notice" role="alert" hidden><h1>? No answer from the agent</h1>
+<p>Whether the clock is safe is not known. What is below is <span id="lost-for" aria-live="off"></span> s old.</p></div>
+<main>${[
+    verdictSection(health, local ? view.problems : [], where),
+    chartSection(view.chart),
+    sourcesSection(reports.sources, reports.tracking?.offsetMs ?? 0),
+    eventsSection(view.events),
+    findingsSection(findings),
+  ]}</main>
+<p class="quiet">clockwarden ${VERSION}</p><script>${new Markup(SCRIPT)}</script></body></html>
+`.source;
+}

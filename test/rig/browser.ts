@@ -1,0 +1,17 @@
+import { chromium } from 'playwright-core';
+
+const OFFLINE = ['--disable-background-networking', '--disable-component-update', '--disable-quic'];
+
+/** A page in the real Chromium. `complaints` gathers its errors, a breach of its policy among them. */
+export async function openPage(rig, url, options = {}) {
+  const browser = await chromium.launch({ executablePath: rig.program('chromium'), args: OFFLINE });
+  rig.defer(() => browser.close());
+  const page = await browser.newPage(options);
+  page.setDefaultTimeout(60_000);
+  const [complaints, requests] = [[], new Set()];
+  page.on('console', (message) => message.type() === 'error' && complaints.push(message.text()));
+  page.on('pageerror', (error) => complaints.push(error.message));
+  page.on('request', (request) => requests.add(request.url()));
+  const response = await page.goto(url);
+  return { page, response, complaints, requests, textOf: (selector) => page.innerText(selector) };
+}
