@@ -1,6 +1,6 @@
 // What clients may hold of the agent. At a limit it is the stalest client that goes, never the newest: otherwise
 // idle connections could keep every lock on the host from learning that the clock is safe.
-import type { Server, ServerResponse } from 'node:http';
+import type { RequestListener, Server, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 
 export const MAX_CONNECTIONS = 4096;
@@ -10,6 +10,7 @@ const FIRST_REQUEST_MS = 5000;
 /** Longer than the minute between slow scrapes. Clients are told a little less, so that they leave first. */
 export const NEXT_REQUEST_MS = 75_000;
 const MAX_UNREAD_BYTES = 16 << 20;
+const MAX_QUEUED = 16;
 /** What an answer costs that waits behind another on its connection. */
 const QUEUED_BYTES = 8192;
 
@@ -20,6 +21,8 @@ interface Connection {
   readonly socket: Socket;
   deadline: NodeJS.Timeout;
   hasAsked: boolean;
+  /** Requests in a row that were sent before the answer to the last had been. */
+  queued: number;
 }
 
 export function limitClients(server: Server, isTls: boolean): Hold {
@@ -42,7 +45,12 @@ export function limitClients(server: Server, isTls: boolean): Hold {
     if (stalest && open.size >= (isTls ? MAX_TLS_CONNECTIONS : MAX_CONNECTIONS)) close(stalest);
     // After a pause of the agent, timers run before the request that is waiting is read.
     const expire = () => setImmediate(() => connection.hasAsked || close(connection));
-    const connection: Connection = { socket, hasAsked: false, deadline: setTimeout(expire, FIRST_REQUEST_MS) };
+    const connection: Connection = {
+      socket,
+      hasAsked: false,
+      queued: 0,
+      deadline: setTimeout(expire, FIRST_REQUEST_MS),
+    };
     const peer = isTls ? peerOf(socket) : null;
     open.add(connection);
     if (peer) byPeer.set(peer, connection);
@@ -53,7 +61,10 @@ export function limitClients(server: Server, isTls: boolean): Hold {
     });
   });
 
-  server.prependListener('request', ({ socket }, response) => {
+  // In front of the routes, which must not be troubled with the rest of what a closed connection had sent.
+  const [route] = server.listeners('request') as RequestListener[];
+  server.removeAllListeners('request').on('request', (request, response) => {
+    const { socket } = request;
     const connection = isTls ? byPeer.get(peerOf(socket)) : bySocket.get(socket);
     if (!connection || !open.delete(connection)) return;
     open.add(connection);
@@ -63,7 +74,10 @@ export function limitClients(server: Server, isTls: boolean): Hold {
       clearTimeout(connection.deadline);
       connection.deadline = setTimeout(close, NEXT_REQUEST_MS, connection);
     }
-    if (!response.socket) hold(response, QUEUED_BYTES);
+    connection.queued = response.socket ? 0 : connection.queued + 1;
+    if (connection.queued > MAX_QUEUED) return close(connection);
+    if (connection.queued > 0) hold(response, QUEUED_BYTES);
+    route?.(request, response);
   });
   return hold;
 }

@@ -1,8 +1,9 @@
-import type { FastifyInstance, FastifyReply } from 'fastify';
+import type { FastifyInstance } from 'fastify';
 import type { ClockEvent, Health, Liveness } from '../../client/health.ts';
 import { type PageView, pageHeaders, renderPage } from '../page/page.ts';
 import { MAX_EVENTS } from '../store/event-log.ts';
 import type { Hold } from './connections.ts';
+import { ownTurn, sendEvents, sendText } from './large-answers.ts';
 import { readQuery } from './query.ts';
 
 /** What the routes ask of the agent. */
@@ -34,13 +35,6 @@ const EVENTS_QUERY = {
 
 /** `local`: only this host can reach the listener, so answers may name the host's paths. */
 export function addRoutes(app: FastifyInstance, answers: () => Answers, local: boolean, hold: Hold): void {
-  /** `write` is not called for a client that has gone, as one does that asks for more than it reads. */
-  function sendLarge(reply: FastifyReply, type: string, write: () => string): FastifyReply {
-    const body = Buffer.from(reply.request.socket.destroyed ? '' : write());
-    hold(reply.raw, body.length);
-    return reply.type(`${type}; charset=utf-8`).send(body);
-  }
-
   app.get('/healthz', (request, reply) => {
     const health = answers().health(readQuery(request.query, HEALTH_QUERY).maxErrorMs);
     const body = JSON.stringify(health);
@@ -53,15 +47,13 @@ export function addRoutes(app: FastifyInstance, answers: () => Answers, local: b
       .end(body);
   });
 
-  app.get('/metrics', async (request, reply) => {
-    const text = request.socket.destroyed ? '' : await answers().metrics();
-    return sendLarge(reply, 'text/plain; version=0.0.4', () => text);
-  });
+  app.get('/metrics', async (_request, reply) =>
+    sendText(reply, hold, 'text/plain; version=0.0.4', await answers().metrics()),
+  );
 
   app.get('/events', async (request, reply) => {
     const { after = null, limit = DEFAULT_EVENTS } = readQuery(request.query, EVENTS_QUERY);
-    const events = await answers().events(after, limit);
-    return sendLarge(reply, 'application/json', () => JSON.stringify({ events }));
+    return sendEvents(reply, hold, await answers().events(after, limit));
   });
 
   app.get('/livez', (_request, reply) => {
@@ -69,9 +61,9 @@ export function addRoutes(app: FastifyInstance, answers: () => Answers, local: b
     reply.send(local ? liveness : { ...liveness, stateDir: null, problems: [] });
   });
 
-  app.get('/', async (_request, reply) => {
-    const view = await answers().page();
-    return sendLarge(reply.headers(pageHeaders()), 'text/html', () => renderPage(view, local));
+  app.get('/', async (request, reply) => {
+    await ownTurn(request);
+    return sendText(reply.headers(pageHeaders()), hold, 'text/html', renderPage(await answers().page(), local));
   });
 
   app.setNotFoundHandler((request, reply) => {

@@ -73,23 +73,26 @@ export async function steps(rig) {
 
 export async function clients(rig) {
   storeEvents(rig, 10_000);
-  const { agent } = await usualHost(rig);
   const many = 2 * MAX_CONNECTIONS;
   const floods = [
-    [`${figure(many)} connections that send nothing`, many, ''],
+    [`${many.toLocaleString('en')} connections that send nothing`, many, ''],
     ['As many that stop 8 KB into their headers', many, `GET /healthz HTTP/1.1\r\nx: ${'x'.repeat(8000)}`],
     ['200 with a header of 1 MB', 200, requestFor('/healthz', `x: ${'x'.repeat(1e6)}\r\n`)],
-    ['20 that each ask for `/metrics` 1,000 times, and never read', 20, requestFor('/metrics').repeat(1000)],
+    ['100 that each ask for `/metrics` 1,000 times at once, and never read', 100, requestFor('/metrics').repeat(1000)],
+    ['200 that each ask for it 16 times at once, and never read', 200, requestFor('/metrics').repeat(16)],
     ['200 that ask for 10,000 events, and never read', 200, requestFor('/events?limit=10000')],
+    ['1,000 that ask for the page, and never read', 1000, requestFor('/')],
   ];
   const rows = [];
   for (const [what, count, text] of floods) {
+    const { agent } = await usualHost(rig);
     const flood = async () => {
-      const crowd = await rawClients(count, rig, agent.url, text, { reads: false });
-      await sleep(3000);
+      const crowd = await rawClients(count, rig, agent.url, Buffer.from(text), { reads: false });
+      await sleep(10_000);
       for (const { socket } of crowd) socket.destroy();
     };
     rows.push(await during(agent, what, flood, { keepAlive: false }));
+    await agent.stop();
   }
   return rows;
 }

@@ -59,8 +59,8 @@ describe.concurrent('clients', () => {
   });
 
   test.for([
-    ['one large answer each', 12, 1, '/events?limit=10000'],
-    ['many answers on one connection', 1, 5000, '/metrics'],
+    ['one large answer each', 40, 1, '/events?limit=10000'],
+    ['many answers each', 100, 16, '/metrics'],
   ])('that do not read %s are closed, and one that reads gets it all', async ([, clients, times, path], { rig }) => {
     storeEvents(rig, 10_000);
     const agent = await rig.agent();
@@ -72,9 +72,18 @@ describe.concurrent('clients', () => {
 
     const connection = new Agent({ keepAlive: true, maxSockets: 1 });
     rig.defer(() => connection.destroy());
-    for (let asked = 0; asked < 6; asked++) {
-      expect((await agent.get('/events?limit=10000', { agent: connection })).body.events).toHaveLength(10_000);
+    for (let asked = 0; asked < 35; asked++) {
+      expect((await agent.get('/events?limit=1001', { agent: connection })).body.events).toHaveLength(1001);
     }
+  });
+
+  test('may send 16 requests behind one that is unanswered, and no more', async ({ rig }) => {
+    const agent = await rig.agent();
+    const [modest, greedy] = await Promise.all(
+      [17, 18].map((count) => rawClient(rig, agent.url, requestFor('/livez').repeat(count))),
+    );
+    await Promise.all([greedy.closed, until(() => answersIn(modest) === 17)]);
+    expect([modest.isOpen(), answersIn(greedy) < 18]).toEqual([true, true]);
   });
 
   test('whose request came during a long pause of the agent are answered', async ({ rig }) => {
