@@ -17,7 +17,7 @@ const WEEKDAYS = ['monday', 'tuesday', 'wednesday', 'thursday', 'friday', 'satur
 const NOT_A_SCHEDULE = 'write it as in a crontab ("0 3 * * *") or as for OnCalendar ("Mon *-*-* 03:00")';
 
 /** "*", or a list of values, ranges (a..b) and repetitions (a/n, a..b/n). */
-function parseValues(what: string, text: string, least: number, most: number, repeatsDown = false): number[] {
+export function parseValues(what: string, text: string, least: number, most: number, repeatsDown = false): number[] {
   const values = (text === '*' ? `${least}..${most}` : text).split(',').flatMap((part) => {
     const [, first, last, every] = /^(\d+)(?:\.\.(\d+))?(?:\/(\d+))?$/.exec(part) ?? [];
     const [from, step] = [Number(first), Number(every ?? 1)];
@@ -45,18 +45,25 @@ function parseWeekdays(text: string): number[] | null {
   );
 }
 
-export function parseOnCalendar(text: string): Calendar {
+/** The parts that are there, with a shorthand written out. */
+export function splitOnCalendar(text: string) {
   const words = text.split(/\s+/);
   words[0] = SHORTHANDS.get(words[0]?.toLowerCase() ?? '') ?? words[0] ?? '';
   const take = (pattern: RegExp) => (pattern.test(words[0] ?? '') ? words.shift() : undefined);
   const weekdays = parseWeekdays(words[0]);
-  if (weekdays) words.shift();
+  const weekdayNames = weekdays ? words.shift() : undefined;
   const date = take(/^[\d*][^:]*[-~][^:]*$/);
   const time = take(/^[\d*][^:]*(:[^:]+){1,2}$/);
   const zone = take(/^[A-Z]/i) ?? null;
+  if (words.length > 0 || !(weekdays || date || time)) throw new UsageError(NOT_A_SCHEDULE);
+  return { weekdays, weekdayNames, date, time, zone };
+}
+
+export function parseOnCalendar(text: string): Calendar {
+  const { weekdays, date, time, zone } = splitOnCalendar(text);
   const [, year = '*', month = '*', separator, day = '*'] =
     /^(?:([^-~]+)-)?([^-~]+)([-~])([^-~]+)$/.exec(date ?? '*-*') ?? [];
-  if (words.length > 0 || !separator || !(weekdays || date || time)) throw new UsageError(NOT_A_SCHEDULE);
+  if (!separator) throw new UsageError(NOT_A_SCHEDULE);
 
   const fromEnd = separator === '~';
   const years = new Set(parseValues('year', year, 1970, 2199));

@@ -1,5 +1,5 @@
 import { UsageError } from '../errors.ts';
-import type { Calendar } from './calendar.ts';
+import { type Calendar, dateAt } from './calendar.ts';
 import { parseCron } from './cron.ts';
 import { parseOnCalendar } from './on-calendar.ts';
 import { changeBetween, type Zone, zoneNamed } from './zone.ts';
@@ -49,10 +49,7 @@ export function slotOf(schedule: Schedule, startMs: number): number {
 
 /** `midnightMs` is the local date, written as if it were in UTC. */
 function instantsOn(calendar: Calendar, zone: Zone, midnightMs: number): number[] {
-  const date = new Date(midnightMs);
-  const [year, month] = [date.getUTCFullYear(), date.getUTCMonth() + 1];
-  const daysInMonth = new Date(Date.UTC(year, month, 0)).getUTCDate();
-  if (!calendar.isDue({ year, month, day: date.getUTCDate(), weekday: date.getUTCDay(), daysInMonth })) return [];
+  if (!calendar.isDue(dateAt(midnightMs))) return [];
 
   const [fromMs, toMs] = [midnightMs - DAY_MS, midnightMs + 2 * DAY_MS];
   const [oldOffsetMs, newOffsetMs, changeMs] = [zone(fromMs), zone(toMs), changeBetween(zone, fromMs, toMs) ?? toMs];

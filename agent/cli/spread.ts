@@ -1,0 +1,80 @@
+import { existsSync, realpathSync, writeFileSync } from 'node:fs';
+import { errorCode, UsageError } from '../errors.ts';
+import { describeRemark } from '../spread/advice.ts';
+import { joinReadings } from '../spread/job.ts';
+import { propose } from '../spread/proposal.ts';
+import { type StoreFlags, withRecordedLengths } from '../spread/read/lengths.ts';
+import { labelOf, readFile, readHost } from '../spread/read/sources.ts';
+import { rewrite } from '../spread/rewrite.ts';
+import type { JavaDialect } from '../spread/schedule/six-fields.ts';
+import { type PlanFlags, readSettings } from '../spread/settings.ts';
+import { checkLimits, withPins } from '../spread/tasks.ts';
+import { renderHtml } from '../spread/view/html.ts';
+import { reportOf } from '../spread/view/report.ts';
+import { renderTerminal } from '../spread/view/terminal.ts';
+import { printable } from '../text/printable.ts';
+
+interface SpreadFlags extends PlanFlags, StoreFlags {
+  readonly pin?: readonly string[];
+  readonly json?: boolean;
+  readonly crontab?: boolean;
+  readonly html?: string;
+  readonly dialect?: JavaDialect;
+  readonly userColumn?: 'yes' | 'no';
+}
+
+const MOST_PROBLEMS_SHOWN = 50;
+
+const say = (message: string) => console.error(`clockwarden: ${printable(message, 1000)}`);
+
+export async function runSpread(given: readonly string[], flags: SpreadFlags): Promise<number> {
+  const settings = readSettings(flags, Date.now());
+  const paths = distinctPaths(given, flags);
+  const options = { dialect: flags.dialect ?? null, userColumn: flags.userColumn ? flags.userColumn === 'yes' : null };
+  const files = [];
+  for (const path of paths) files.push(await readFile(path, options));
+  const found = paths.length > 0 ? joinReadings(files) : await readHost('/');
+  for (const problem of found.problems.slice(0, MOST_PROBLEMS_SHOWN)) say(describeRemark(problem));
+  const unshown = found.problems.length - MOST_PROBLEMS_SHOWN;
+  if (unshown > 0) say(`${unshown} more cannot be read; --json lists them all`);
+
+  checkLimits(found.jobs);
+  const reading = await withRecordedLengths({ ...found, jobs: withPins(found.jobs, flags.pin ?? []) }, flags);
+  const proposal = propose(reading, settings);
+  const report = reportOf(proposal);
+  if (flags.html !== undefined) writePage(flags.html, renderHtml(report, proposal));
+
+  if (flags.crontab) {
+    const [file, bytes] = [labelOf(paths[0] ?? ''), files[0]?.bytes];
+    const moves = proposal.moves.filter(({ job }) => job.file === file);
+    // Also with lines that could not be read: they are kept, and no output could be taken for an empty crontab.
+    if (bytes) process.stdout.write(rewrite(bytes, moves));
+    const elsewhere = proposal.moves.filter(({ job, shift }) => job.file !== file && shift !== 0).length;
+    if (elsewhere > 0) say(`warning: only ${file} is printed; the plan also moves ${elsewhere} in other files`);
+  } else if (flags.json) {
+    console.log(JSON.stringify(report));
+  } else if (report.plan.length > 0 || found.problems.length === 0) {
+    console.log(renderTerminal(report, proposal, !!process.stdout.isTTY && process.stdout.hasColors()));
+  }
+  if (flags.crontab || flags.json) for (const { message } of report.warnings) say(`warning: ${message}`);
+  if (report.budget?.cause) say(report.budget.cause);
+  if (found.problems.length > 0 && report.plan.length > 0) say('the plan leaves out what could not be read');
+  return found.problems.length > 0 ? 2 : Number(report.budget?.met === false);
+}
+
+/** A file that is named twice would count as two hosts. */
+function distinctPaths(paths: readonly string[], { crontab, html }: SpreadFlags): string[] {
+  if (crontab && paths.length === 0) throw new UsageError('--crontab needs a file, or - for standard input');
+  const real = (path: string) => (path !== '-' && existsSync(path) ? realpathSync(path) : path);
+  const reals = paths.map(real);
+  if (html !== undefined && reals.includes(real(html))) throw new UsageError(`--html would overwrite ${html}`);
+  return paths.filter((_, index) => reals.indexOf(reals[index] ?? '') === index);
+}
+
+function writePage(path: string, page: string): void {
+  try {
+    writeFileSync(path, page);
+  } catch (error) {
+    throw new UsageError(`--html: cannot write ${path} (${errorCode(error)}); check the path and its permissions`);
+  }
+}

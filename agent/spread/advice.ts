@@ -1,0 +1,122 @@
+// What a user must know before installing a plan.
+import { describeOrigin, type Job, type Remark } from './job.ts';
+import { ioShape } from './plan/footprint.ts';
+import { DAY, startsOf, type Task } from './plan/task.ts';
+import type { Move, Proposal } from './proposal.ts';
+import { clockTime, formatAmount, listNames, STAYS } from './view/wording.ts';
+
+export interface Warning {
+  readonly code: string;
+  readonly message: string;
+}
+
+export const describeRemark = (remark: Remark): string => `${describeOrigin(remark)}: ${remark.message}`;
+
+export const namesOf = ({ jobsOf }: Proposal, tasks: readonly Task[]): string[] =>
+  tasks.map((task) => jobsOf.get(task)?.[0]?.name ?? '').sort();
+
+/** Jobs that more than one host runs in full. */
+export const unsharedIn = (proposal: Proposal): string[] =>
+  namesOf(
+    proposal,
+    [...proposal.jobsOf.keys()].filter(({ copies }) => copies > 1),
+  );
+
+/** The longest stretch of the host's day in which no job is between its old start and its new one. */
+export function safeStretch(moves: readonly Move[]): { from: number; to: number } | null {
+  const isUnsafe = new Uint8Array(3 * DAY);
+  for (const { task, shift } of moves) {
+    for (const start of task && shift !== 0 ? startsOf(task) : []) {
+      const from = (start + Math.min(shift, 0) + (task?.zoneMinutes ?? 0) + 2 * DAY) % DAY;
+      isUnsafe.fill(1, from, from + Math.abs(shift));
+    }
+  }
+  let [longest, end, length] = [0, 0, 0];
+  for (let minute = 0; minute < 2 * DAY; minute++) {
+    length = isUnsafe[minute % DAY] || isUnsafe[DAY + (minute % DAY)] ? 0 : length + 1;
+    if (length > longest) [longest, end] = [length, minute];
+  }
+  // A minute is left at each end, for cron to fire and to read its file again.
+  return longest > 2 ? { from: (end - longest + 2) % DAY, to: end % DAY } : null;
+}
+
+function changeDay(moves: readonly Move[]): string {
+  const safe = safeStretch(moves);
+  const when = safe
+    ? `Install between ${clockTime(safe.from)} and ${clockTime(safe.to)}, when no job is between the two`
+    : 'No time of day is safe for all of them, so change those that matter one by one';
+  return `A job that is changed between its old time and its new one runs twice that day, or misses a run. ${when}`;
+}
+
+export function warningsOf(proposal: Proposal): Warning[] {
+  const { reading, moves, plan, settings } = proposal;
+  const moved = moves.filter(({ shift }) => shift !== 0);
+  const warnings = reading.warnings.map((remark) => ({ code: 'input', message: describeRemark(remark) }));
+  const about = (code: string, some: readonly { job: Job }[], word: (names: string) => string) => {
+    if (some.length > 0) warnings.push({ code, message: word(listNames(some.map(({ job }) => job.name).sort())) });
+  };
+
+  about(
+    'ambiguous_weekday',
+    moves.filter(({ job }) => job.expression?.isAmbiguous),
+    (names) =>
+      `Numbered weekdays were read as in Quartz, where 1 is Sunday; in Spring it is Monday. Give --dialect to say which: ${names}`,
+  );
+  about(
+    'io_unknown',
+    moves.filter(({ job, task }) => settings.ioBudget !== null && task && job.io === undefined),
+    (names) => `Jobs that state no io count as 0 against the budget: ${names}`,
+  );
+  for (const [reason, why] of Object.entries(STAYS)) {
+    const held = moves.filter(({ stays }) => stays === reason && reason !== 'pinned');
+    about('cannot_move', held, (names) => `A job stays if ${why}: ${names}`);
+  }
+  about(
+    'tie',
+    moves.filter(({ task }) => task && plan.tied.includes(task)),
+    (names) =>
+      `These jobs meet, and nothing shows which came first, so none was moved. Pin the older, or write the new one at minute 0: ${names}`,
+  );
+  if (moved.length === 0) return warnings;
+
+  if (plan.startedOver) {
+    warnings.push({ code: 'started_over', message: 'To meet the budget, jobs that were already spread had to move' });
+  }
+  const order = 'The plan does not keep the order of jobs. Pin those that rely on their order, or on their time of day';
+  warnings.push({ code: 'order', message: order }, { code: 'change_day', message: changeDay(moved) });
+  const wrapped = moved.filter(({ job }) => job.wrapped);
+  about(
+    'new_slot',
+    wrapped,
+    (names) =>
+      `A new time is a new slot, so "run" will not stop that second run. Change every host together, or each schedule runs once: ${names}`,
+  );
+  about(
+    'service_schedule',
+    wrapped.filter(({ job }) => job.expression?.dialect === 'systemd'),
+    (names) => `Give the --schedule in the service the same new value as OnCalendar= in its timer: ${names}`,
+  );
+  return warnings;
+}
+
+/** Why the budget is not met: by proof where there is one. */
+export function budgetFailure(proposal: Proposal): string | null {
+  const { settings, plan, jobsOf, after } = proposal;
+  if (settings.ioBudget === null || plan.meetsBudget) return null;
+  const budget = settings.ioBudget;
+  const failure = `the I/O budget of ${formatAmount(budget)} cannot be met`;
+  const names = (tasks: readonly Task[]) => listNames(namesOf(proposal, tasks));
+
+  const peakOf = (task: Task) => ioShape(task).reduce((most, { amount }) => Math.max(most, amount), 0);
+  const tooBig = [...jobsOf.keys()].filter((task) => plan.obstacles.get(task) !== 'never_due' && peakOf(task) > budget);
+  if (tooBig.length > 0) {
+    const most = formatAmount(tooBig.reduce((highest, task) => Math.max(highest, peakOf(task)), 0));
+    return `${failure}: one job alone does up to ${most} in ten minutes: ${names(tooBig)}`;
+  }
+  const fixed = proposal.surveyOf([...plan.obstacles.keys()]).busiestIo;
+  const { io, minute, tasks } = fixed.io > budget ? fixed : after.busiestIo;
+  const load = `${formatAmount(io)} in the ten minutes from ${clockTime(minute)}`;
+  return fixed.io > budget
+    ? `${failure}: jobs that are pinned or cannot move do ${load}: ${names(tasks)}`
+    : `${failure} by any plan that was found; widen the window or raise the budget. This one has ${load}: ${names(tasks)}`;
+}

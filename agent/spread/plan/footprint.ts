@@ -1,0 +1,26 @@
+import { IO_MINUTES } from './days.ts';
+import type { Shape } from './layer.ts';
+import { placeOf, startsOf, type Task } from './task.ts';
+
+/** What a task adds at each minute, if each of its runs adds `ofRun` from its start on. */
+function overAllRuns(task: Task, length: number, ofRun: (minute: number) => number): Shape {
+  const offsets = startsOf(task).map((start) => start - placeOf(task));
+  const amounts = new Array<number>((offsets.at(-1) ?? 0) + length).fill(0);
+  for (const offset of offsets) {
+    for (let minute = 0; minute < length; minute++) {
+      amounts[offset + minute] = (amounts[offset + minute] ?? 0) + ofRun(minute);
+    }
+  }
+  return amounts.map((amount, offset) => ({ offset, amount })).filter(({ amount }) => amount > 0);
+}
+
+export const startShape = (task: Task): Shape => overAllRuns(task, 1, () => 1);
+
+export const runningShape = (task: Task): Shape => overAllRuns(task, task.lengthMinutes, () => task.copies);
+
+/** The I/O of the ten minutes that end with each minute. A run's I/O is taken to be even over its length. */
+export const ioShape = (task: Task): Shape =>
+  overAllRuns(task, task.lengthMinutes + IO_MINUTES - 1, (minute) => {
+    const inside = Math.min(minute + 1, task.lengthMinutes) - Math.max(minute + 1 - IO_MINUTES, 0);
+    return (task.io * inside) / task.lengthMinutes;
+  });

@@ -1,0 +1,101 @@
+// The tasks that have been placed so far, and what a place would cost another.
+import type { Days, Lane } from './days.ts';
+import { ioShape, runningShape, startShape } from './footprint.ts';
+import { Layer, type Shape } from './layer.ts';
+import { strayingOf } from './places.ts';
+import { DAY, placeOf, type Rules, type Task } from './task.ts';
+
+/** I/O is counted in whole parts of the budget, so that sums do not depend on their order. */
+const BUDGET = 1e9;
+/** A cost is one whole number. Each kind of harm outweighs any amount of those below it. */
+const WEIGHTS = { excess: 2 ** 41, sharedStart: 2 ** 26, straying: 2 ** 15, roundMinute: 2 ** 14 };
+const MOST_EXCESS = 2 ** 11;
+
+export interface Piece {
+  readonly task: Task;
+  /** Its place in the input. */
+  readonly home: number;
+  readonly lanes: readonly Lane[];
+  readonly starts: Shape;
+  readonly heavyRunning: Shape;
+  readonly io: Shape;
+  /** With what its own runs of the day before and after add. */
+  readonly ioAroundMidnight: Shape;
+  straying(place: number): number;
+}
+
+export function pieceOf(task: Task, days: Days, rules: Rules): Piece {
+  const { ioBudget } = rules;
+  const inParts = (amount: number) => Math.floor(Math.min(amount / (ioBudget ?? 1), 100) * BUDGET);
+  const io = ioBudget === null ? [] : ioShape(task).map(({ offset, amount }) => ({ offset, amount: inParts(amount) }));
+  const daily = new Map<number, number>();
+  for (const { offset, amount } of io) daily.set(offset % DAY, (daily.get(offset % DAY) ?? 0) + amount);
+  return {
+    task,
+    home: placeOf(task),
+    lanes: days.lanesOf(task),
+    starts: startShape(task),
+    heavyRunning: task.heavy ? runningShape(task) : [],
+    io,
+    ioAroundMidnight: io.map(({ offset }) => ({ offset, amount: daily.get(offset % DAY) ?? 0 })),
+    straying: strayingOf(task, rules),
+  };
+}
+
+export const isOverBudget = (cost: number): boolean => cost >= WEIGHTS.excess;
+
+export class Load {
+  readonly #starts: Layer;
+  readonly #heavy: Layer;
+  readonly #io: Layer;
+  readonly #isPacking: boolean;
+
+  /** Packing gives up comforts for the sake of the budget. */
+  constructor({ kindCount }: Days, isPacking: boolean) {
+    this.#starts = new Layer(kindCount);
+    this.#heavy = new Layer(kindCount);
+    this.#io = new Layer(kindCount);
+    this.#isPacking = isPacking;
+  }
+
+  add({ task, lanes, starts, heavyRunning, io }: Piece, place: number, sign = 1): void {
+    const at = place + task.zoneMinutes;
+    this.#starts.add(lanes, at, starts, sign);
+    this.#heavy.add(lanes, at, heavyRunning, sign);
+    this.#io.add(lanes, at, io, sign);
+  }
+
+  remove(piece: Piece, place: number): void {
+    this.add(piece, place, -1);
+  }
+
+  exceedsBudget({ task, lanes, io }: Piece, place: number): boolean {
+    return io.some(({ offset }) => this.#io.peak(lanes, place + task.zoneMinutes + offset) > BUDGET);
+  }
+
+  /** It never falls as tasks are added, which `findSettled` relies on. Counting stops once it has reached `enough`. */
+  cost(piece: Piece, place: number, enough = Infinity): number {
+    const { lanes } = piece;
+    const at = place + piece.task.zoneMinutes;
+    // People write new jobs on the quarter hours, so those are kept free the longest.
+    const isRound = place % 15 === 0 && !this.#isPacking;
+    let cost = piece.straying(place) * WEIGHTS.straying + (isRound ? WEIGHTS.roundMinute : 0);
+    if (cost >= enough) return cost;
+
+    let shared = 0;
+    for (const { offset } of piece.starts) shared += this.#starts.peak(lanes, at + offset);
+    cost += Math.min(shared * WEIGHTS.sharedStart, WEIGHTS.excess - WEIGHTS.sharedStart);
+    if (cost >= enough) return cost;
+
+    let io = BUDGET;
+    for (const { offset, amount } of piece.ioAroundMidnight) {
+      io = Math.max(io, this.#io.peak(lanes, at + offset) + amount);
+    }
+    cost += Math.min(Math.ceil((100 * (io - BUDGET)) / BUDGET), MOST_EXCESS) * WEIGHTS.excess;
+    if (cost >= enough || this.#isPacking) return cost;
+
+    let overlap = 0;
+    for (const { offset } of piece.heavyRunning) overlap += this.#heavy.peak(lanes, at + offset);
+    return cost + Math.min(overlap, WEIGHTS.roundMinute - 1);
+  }
+}

@@ -1,0 +1,24 @@
+// Whether a crontab has a user column. The answer changes the names of its jobs, and never their places.
+const USER_NAME = /^[a-z_][\w.-]{0,31}\$?\s+[^\s<>|&;-]/i;
+const ACCOUNTS = /^(root|www-data|nobody|daemon|postgres|apache|munin|logcheck|ubuntu|ec2-user|tomcat|oracle)\s/;
+const PROGRAMS =
+  /^(cd|(ba|da|z)?sh|env|exec|nice|ionice|nohup|flock|timeout|sudo|su|test|sleep|echo|date|find|rm|cp|mv|tar|rsync|curl|wget|python[\d.]*|php[\d.]*|perl|ruby|node|npm|npx|java|bundle|make|docker|kubectl|systemctl|chronic|run-parts|logrotate|certbot|pg_dump|mysqldump|clockwarden|source|touch)\s/;
+
+/** What a file's path says, if it says anything. */
+export function userColumnByPath(path: string): boolean | null {
+  if (/(^|\/)(etc\/crontab$|cron\.d\/[^/]+$)/.test(path)) return true;
+  return /(^|\/)spool\/cron\//.test(path) ? false : null;
+}
+
+/** `rests` is what follows the schedule in each line. Null if they can be read either way. */
+export function guessUserColumn(rests: readonly string[], comments: readonly string[]): boolean | null {
+  const [hasAccount, hasCommand] = [
+    rests.some((rest) => ACCOUNTS.test(rest)),
+    rests.some((rest) => !USER_NAME.test(rest) || PROGRAMS.test(rest)),
+  ];
+  if (hasAccount || hasCommand || rests.length === 0) return hasAccount && hasCommand ? null : hasAccount;
+  const legend = comments.findLast((comment) => /(dow|\*)\s+(user(-?name)?\s+)?command/i.test(comment));
+  if (legend) return /user/i.test(legend);
+  // A bare word before a whole path is seldom a program that is not known above.
+  return rests.every((rest) => /^\S+\s+\/\S*bin\//.test(rest) || PROGRAMS.test(rest.replace(/^\S+\s+/, ''))) || null;
+}

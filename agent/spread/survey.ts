@@ -1,0 +1,72 @@
+// What a set of tasks does to a day. Each minute shows the worst of the days on which it comes.
+import { type Days, IO_MINUTES, lagIndex } from './plan/days.ts';
+import { ioShape, runningShape, startShape } from './plan/footprint.ts';
+import { Layer, type Shape } from './plan/layer.ts';
+import { DAY, minuteOfDay, placeOf, type Task } from './plan/task.ts';
+
+/** Tasks that meet at a minute of the host's day. */
+export interface Meeting {
+  readonly minute: number;
+  readonly tasks: readonly Task[];
+}
+
+export interface Survey {
+  /** For each minute of the day. */
+  readonly running: readonly number[];
+  /** `minute` is the first of the ten. */
+  readonly busiestIo: Meeting & { readonly io: number };
+  readonly mostStarts: number;
+  /** The worst first. The same tasks are listed once, however often they meet. */
+  readonly collisions: readonly Meeting[];
+}
+
+const MOST_COLLISIONS = 5;
+
+export function survey(tasks: readonly Task[], shifts: ReadonlyMap<Task, number>, days: Days): Survey {
+  const measure = (shapeOf: (task: Task) => Shape) => {
+    const layer = new Layer(days.kindCount);
+    const placed = tasks.map((task) => {
+      const at = placeOf(task) + (shifts.get(task) ?? 0) + task.zoneMinutes;
+      return { task, at, lanes: days.lanesOf(task), shape: shapeOf(task) };
+    });
+    for (const { lanes, at, shape } of placed) layer.add(lanes, at, shape);
+    const peaks = Array.from({ length: DAY }, (_, minute) => {
+      const amounts = Array.from({ length: days.kindCount }, (_, kind) => layer.on(kind, minute));
+      // Sums of fractions differ in their last digits with the order of the input.
+      const amount = Math.max(0, ...amounts);
+      return { minute, kind: amounts.indexOf(amount), amount: Number(amount.toPrecision(10)) };
+    });
+    const tasksAt = ({ minute, kind }: { minute: number; kind: number }) =>
+      placed
+        .filter(({ lanes, at, shape }) =>
+          shape.some(
+            ({ offset }) => minuteOfDay(at + offset) === minute && lanes[lagIndex(at + offset)]?.kinds.includes(kind),
+          ),
+        )
+        .map(({ task }) => task);
+    return { peaks, worstFirst: peaks.toSorted((a, b) => b.amount - a.amount), tasksAt };
+  };
+
+  const starts = measure(startShape);
+  const collisions: Meeting[] = [];
+  for (const peak of starts.worstFirst) {
+    if (peak.amount < 2 || collisions.length === MOST_COLLISIONS) break;
+    const meeting = starts.tasksAt(peak);
+    const isNews = !collisions.some((known) => meeting.every((task) => known.tasks.includes(task)));
+    if (isNews) collisions.push({ minute: peak.minute, tasks: meeting });
+  }
+  const io = measure(ioShape);
+  const [first = { minute: 0, kind: 0, amount: 0 }] = io.worstFirst;
+  // Of equal windows, the last of the first stretch begins with a start, not with idle minutes.
+  let worst = first;
+  for (const peak of io.peaks.slice(first.minute, first.minute + IO_MINUTES)) {
+    if (peak.amount < first.amount) break;
+    worst = peak;
+  }
+  return {
+    running: measure(runningShape).peaks.map(({ amount }) => amount),
+    busiestIo: { minute: minuteOfDay(worst.minute + 1 - IO_MINUTES), tasks: io.tasksAt(worst), io: worst.amount },
+    mostStarts: starts.worstFirst[0]?.amount ?? 0,
+    collisions,
+  };
+}

@@ -1,0 +1,45 @@
+// What --json prints, and the other views are drawn from. A field can be added, and never taken away.
+import { budgetFailure, namesOf, unsharedIn, warningsOf } from '../advice.ts';
+import type { Move, Proposal } from '../proposal.ts';
+import { shifted } from '../rewrite.ts';
+import type { Survey } from '../survey.ts';
+import { lengthOf } from '../tasks.ts';
+import { clockTime } from './wording.ts';
+
+export type Report = ReturnType<typeof reportOf>;
+
+const entryOf = ({ job, shift, stays }: Move) => ({
+  name: job.name,
+  schedule: job.expression ? shifted(job.expression, shift) : job.schedule,
+  was: job.schedule,
+  moved: shift !== 0,
+  stays,
+  dialect: job.expression?.dialect ?? null,
+  zone: job.zone,
+  ...lengthOf(job),
+  io: job.io ?? null,
+  heavy: !!job.heavy,
+  file: job.file,
+  line: job.line,
+});
+
+export function reportOf(proposal: Proposal) {
+  const { moves, reading, settings } = proposal;
+  const knowsIo = reading.jobs.some(({ io }) => io !== undefined);
+  const summaryOf = ({ running, busiestIo, mostStarts, collisions }: Survey) => ({
+    peakStarts: mostStarts,
+    peakRunning: Math.max(...running),
+    peakIo: knowsIo ? busiestIo.io : null,
+    collisions: collisions.map(({ minute, tasks }) => ({ at: clockTime(minute), jobs: namesOf(proposal, tasks) })),
+  });
+  const cause = budgetFailure(proposal);
+  return {
+    plan: moves.map(entryOf),
+    before: summaryOf(proposal.before),
+    after: summaryOf(proposal.after),
+    budget: settings.ioBudget === null ? null : { io: settings.ioBudget, met: cause === null, cause },
+    unshared: unsharedIn(proposal),
+    warnings: warningsOf(proposal),
+    problems: reading.problems,
+  };
+}
