@@ -19,10 +19,12 @@ export function parseCron(text: string): Calendar {
   const chosen = (flags: readonly number[]) => flags.flatMap((flag, value) => (flag ? [value] : []));
   // As cron has it: either field of days will do, unless one of them begins with "*".
   const needsBoth = text.startsWith('@') || [fields.at(-3), fields.at(-1)].some((field) => field?.startsWith('*'));
+  // The pattern itself is let go, since it holds a table of 10,000 years.
+  const { day: days, dayOfWeek: weekdays, month: months } = pattern;
   return {
     isDue({ month, day, weekday }) {
-      const [byDay, byWeekday] = [!!pattern.day[day - 1], !!pattern.dayOfWeek[weekday]];
-      return !!pattern.month[month - 1] && (needsBoth ? byDay && byWeekday : byDay || byWeekday);
+      const [byDay, byWeekday] = [!!days[day - 1], !!weekdays[weekday]];
+      return !!months[month - 1] && (needsBoth ? byDay && byWeekday : byDay || byWeekday);
     },
     hours: chosen(pattern.hour),
     minutes: chosen(pattern.minute),

@@ -5,8 +5,21 @@ import { DAY, startsOf, type Task } from './plan/task.ts';
 import type { Move, Proposal } from './proposal.ts';
 import { clockTime, formatAmount, listNames, STAYS } from './view/wording.ts';
 
+export const WARNING_CODES = [
+  'input',
+  'ambiguous_weekday',
+  'io_unknown',
+  'cannot_move',
+  'tie',
+  'started_over',
+  'order',
+  'change_day',
+  'new_slot',
+  'service_schedule',
+] as const;
+
 export interface Warning {
-  readonly code: string;
+  readonly code: (typeof WARNING_CODES)[number];
   readonly message: string;
 }
 
@@ -23,7 +36,7 @@ export const unsharedIn = (proposal: Proposal): string[] =>
   );
 
 /** The longest stretch of the host's day in which no job is between its old start and its new one. */
-export function safeStretch(moves: readonly Move[]): { from: number; to: number } | null {
+function safeStretch(moves: readonly Move[]): { from: number; to: number } | null {
   const isUnsafe = new Uint8Array(3 * DAY);
   for (const { task, shift } of moves) {
     for (const start of task && shift !== 0 ? startsOf(task) : []) {
@@ -51,8 +64,8 @@ function changeDay(moves: readonly Move[]): string {
 export function warningsOf(proposal: Proposal): Warning[] {
   const { reading, moves, plan, settings } = proposal;
   const moved = moves.filter(({ shift }) => shift !== 0);
-  const warnings = reading.warnings.map((remark) => ({ code: 'input', message: describeRemark(remark) }));
-  const about = (code: string, some: readonly { job: Job }[], word: (names: string) => string) => {
+  const warnings = reading.warnings.map((remark): Warning => ({ code: 'input', message: describeRemark(remark) }));
+  const about = (code: Warning['code'], some: readonly { job: Job }[], word: (names: string) => string) => {
     if (some.length > 0) warnings.push({ code, message: word(listNames(some.map(({ job }) => job.name).sort())) });
   };
 
@@ -107,7 +120,7 @@ export function budgetFailure(proposal: Proposal): string | null {
   const failure = `the I/O budget of ${formatAmount(budget)} cannot be met`;
   const names = (tasks: readonly Task[]) => listNames(namesOf(proposal, tasks));
 
-  const peakOf = (task: Task) => ioShape(task).reduce((most, { amount }) => Math.max(most, amount), 0);
+  const peakOf = (task: Task) => Math.max(0, ...ioShape(task).amounts);
   const tooBig = [...jobsOf.keys()].filter((task) => plan.obstacles.get(task) !== 'never_due' && peakOf(task) > budget);
   if (tooBig.length > 0) {
     const most = formatAmount(tooBig.reduce((highest, task) => Math.max(highest, peakOf(task)), 0));

@@ -21,6 +21,7 @@ export interface Survey {
 }
 
 const MOST_COLLISIONS = 5;
+const MINUTES = Array.from({ length: DAY }, (_, minute) => minute);
 
 export function survey(tasks: readonly Task[], shifts: ReadonlyMap<Task, number>, days: Days): Survey {
   const measure = (shapeOf: (task: Task) => Shape) => {
@@ -30,21 +31,24 @@ export function survey(tasks: readonly Task[], shifts: ReadonlyMap<Task, number>
       return { task, at, lanes: days.lanesOf(task), shape: shapeOf(task) };
     });
     for (const { lanes, at, shape } of placed) layer.add(lanes, at, shape);
-    const peaks = Array.from({ length: DAY }, (_, minute) => {
-      const amounts = Array.from({ length: days.kindCount }, (_, kind) => layer.on(kind, minute));
+    const peaks = MINUTES.map((minute) => {
+      let kind = 0;
+      for (let other = 1; other < days.kindCount; other++) {
+        if (layer.on(other, minute) > layer.on(kind, minute)) kind = other;
+      }
       // Sums of fractions differ in their last digits with the order of the input.
-      const amount = Math.max(0, ...amounts);
-      return { minute, kind: amounts.indexOf(amount), amount: Number(amount.toPrecision(10)) };
+      const amount = layer.on(kind, minute);
+      return { minute, kind, amount: Number.isInteger(amount) ? amount : Number(amount.toPrecision(10)) };
     });
     const tasksAt = ({ minute, kind }: { minute: number; kind: number }) =>
       placed
         .filter(({ lanes, at, shape }) =>
-          shape.some(
-            ({ offset }) => minuteOfDay(at + offset) === minute && lanes[lagIndex(at + offset)]?.kinds.includes(kind),
+          shape.offsets.some(
+            (offset) => minuteOfDay(at + offset) === minute && lanes[lagIndex(at + offset)]?.kinds.includes(kind),
           ),
         )
         .map(({ task }) => task);
-    return { peaks, worstFirst: peaks.toSorted((a, b) => b.amount - a.amount), tasksAt };
+    return { peaks, worstFirst: peaks.filter(({ amount }) => amount > 0).sort((a, b) => b.amount - a.amount), tasksAt };
   };
 
   const starts = measure(startShape);

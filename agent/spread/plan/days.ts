@@ -1,5 +1,5 @@
 // Sorts the calendar into kinds of day, so that a Monday job never collides with a Tuesday job.
-import { dateAt } from '../../schedule/calendar.ts';
+import { dateAt, type LocalDate } from '../../schedule/calendar.ts';
 import { DAY, type Task } from './task.ts';
 
 /** The kinds of day on which some tasks were due a given number of days before. */
@@ -15,16 +15,27 @@ export interface Days {
 }
 
 export const IO_MINUTES = 10;
-/** Dates and weekdays repeat after 28 years. */
-const CYCLE_DAYS = 28 * 365 + 7;
+/** Dates and weekdays repeat after this. */
+const CYCLE_YEARS = 28;
 /** Two zones differ by up to 26 hours. */
 const EARLIEST_LAG = -2;
 
 /** A minute past a day's end, or before its start, falls on another day than the one on which its task was due. */
 export const lagIndex = (minute: number): number => Math.floor(minute / DAY) - EARLIEST_LAG;
 
+function datesFrom(year: number): LocalDate[] {
+  const dates: LocalDate[] = [];
+  for (let months = 0; months < CYCLE_YEARS * 12; months++) {
+    const first = dateAt(Date.UTC(year, months));
+    for (let day = 1; day <= first.daysInMonth; day++) {
+      dates.push({ ...first, day, weekday: (first.weekday + day - 1) % 7 });
+    }
+  }
+  return dates;
+}
+
 export function sortDays(tasks: readonly Task[], year: number): Days {
-  const dates = Array.from({ length: CYCLE_DAYS }, (_, day) => dateAt(Date.UTC(year, 0, 1 + day)));
+  const dates = datesFrom(year);
   const patterns = new Map<string, { due: boolean[]; lanes: Lane[] }>();
   const lanes: { lane: Lane; due: boolean[]; lag: number }[] = [];
   for (const { daysKey, calendar, zoneMinutes, lengthMinutes } of tasks) {
@@ -39,14 +50,23 @@ export function sortDays(tasks: readonly Task[], year: number): Days {
     }
   }
 
-  const distinct = new Map<string, number[]>();
-  for (let day = CYCLE_DAYS; day < 2 * CYCLE_DAYS; day++) {
-    const ids = lanes.filter(({ due, lag }) => due[(day - lag) % CYCLE_DAYS]).map(({ lane }) => lane.id);
-    distinct.set(ids.join(), ids);
+  // Each lane in turn splits every group of days into those on which it is due and the rest.
+  const isDue = ({ due, lag }: (typeof lanes)[number], day: number) => due[(day - lag + due.length) % due.length];
+  const groupOf = new Int32Array(dates.length);
+  let examples = [0];
+  for (const lane of lanes) {
+    const halves = new Int32Array(2 * examples.length);
+    examples = [];
+    for (let day = 0; day < dates.length; day++) {
+      const half = 2 * (groupOf[day] ?? 0) + (isDue(lane, day) ? 1 : 0);
+      halves[half] ||= examples.push(day);
+      groupOf[day] = (halves[half] ?? 0) - 1;
+    }
   }
+  const distinct = examples.map((day) => lanes.filter((lane) => isDue(lane, day)).map(({ lane }) => lane.id));
   // Only peaks matter, so a day on which fewer jobs are due than on another needs no kind of its own.
   const kinds: Set<number>[] = [];
-  for (const ids of [...distinct.values()].sort((a, b) => b.length - a.length)) {
+  for (const ids of distinct.sort((a, b) => b.length - a.length)) {
     if (kinds.some((kind) => ids.every((id) => kind.has(id)))) continue;
     for (const id of ids) lanes[id]?.lane.kinds.push(kinds.length);
     kinds.push(new Set(ids));

@@ -11,7 +11,7 @@ function overAllRuns(task: Task, length: number, ofRun: (minute: number) => numb
       amounts[offset + minute] = (amounts[offset + minute] ?? 0) + ofRun(minute);
     }
   }
-  return amounts.map((amount, offset) => ({ offset, amount })).filter(({ amount }) => amount > 0);
+  return { offsets: [...amounts.keys()].filter((offset) => amounts[offset]), amounts: amounts.filter(Boolean) };
 }
 
 export const startShape = (task: Task): Shape => overAllRuns(task, 1, () => 1);

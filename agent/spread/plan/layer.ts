@@ -2,7 +2,10 @@ import { type Lane, lagIndex } from './days.ts';
 import { DAY, minuteOfDay } from './task.ts';
 
 /** Amounts at minutes counted from a task's place. */
-export type Shape = readonly { readonly offset: number; readonly amount: number }[];
+export interface Shape {
+  readonly offsets: readonly number[];
+  readonly amounts: readonly number[];
+}
 
 /** One quantity, for each minute of each kind of day. */
 export class Layer {
@@ -17,12 +20,15 @@ export class Layer {
     this.#cells = new Float64Array(DAY * kindCount);
   }
 
-  add(lanes: readonly Lane[], at: number, shape: Shape, sign = 1): void {
-    for (const { offset, amount } of shape) {
-      const minute = minuteOfDay(at + offset);
-      this.#changes[minute] = (this.#changes[minute] ?? 0) + 1;
-      for (const kind of lanes[lagIndex(at + offset)]?.kinds ?? []) {
-        this.#cells[minute * this.#kindCount + kind] = this.on(kind, minute) + sign * amount;
+  add(lanes: readonly Lane[], at: number, { offsets, amounts }: Shape, sign = 1): void {
+    const [cells, changes] = [this.#cells, this.#changes];
+    for (let index = 0; index < offsets.length; index++) {
+      const time = at + (offsets[index] ?? 0);
+      const minute = minuteOfDay(time);
+      changes[minute] = (changes[minute] ?? 0) + 1;
+      for (const kind of lanes[lagIndex(time)]?.kinds ?? []) {
+        const cell = minute * this.#kindCount + kind;
+        cells[cell] = (cells[cell] ?? 0) + sign * (amounts[index] ?? 0);
       }
     }
   }
@@ -36,11 +42,14 @@ export class Layer {
     const lane = lanes[lagIndex(at)];
     if (!lane) return 0;
     const minute = minuteOfDay(at);
+    if (lane.kinds.length === 1) return this.on(lane.kinds[0] ?? 0, minute);
     const peaks = this.#peaks[lane.id] ?? { values: new Float64Array(DAY), changes: new Uint32Array(DAY) };
     this.#peaks[lane.id] = peaks;
     if (peaks.changes[minute] !== this.#changes[minute]) {
       peaks.changes[minute] = this.#changes[minute] ?? 0;
-      peaks.values[minute] = lane.kinds.reduce((most, kind) => Math.max(most, this.on(kind, minute)), 0);
+      let most = 0;
+      for (const kind of lane.kinds) most = Math.max(most, this.on(kind, minute));
+      peaks.values[minute] = most;
     }
     return peaks.values[minute] ?? 0;
   }

@@ -10,11 +10,14 @@ const BUDGET = 1e9;
 /** A cost is one whole number. Each kind of harm outweighs any amount of those below it. */
 const WEIGHTS = { excess: 2 ** 41, sharedStart: 2 ** 26, straying: 2 ** 15, roundMinute: 2 ** 14 };
 const MOST_EXCESS = 2 ** 11;
+const NOTHING: Shape = { offsets: [], amounts: [] };
 
 export interface Piece {
   readonly task: Task;
   /** Its place in the input. */
   readonly home: number;
+  /** Where it may go, best liked first. */
+  readonly places: Uint16Array;
   readonly lanes: readonly Lane[];
   readonly starts: Shape;
   readonly heavyRunning: Shape;
@@ -24,20 +27,24 @@ export interface Piece {
   straying(place: number): number;
 }
 
-export function pieceOf(task: Task, days: Days, rules: Rules): Piece {
+export function pieceOf(task: Task, places: Uint16Array, days: Days, rules: Rules): Piece {
   const { ioBudget } = rules;
   const inParts = (amount: number) => Math.floor(Math.min(amount / (ioBudget ?? 1), 100) * BUDGET);
-  const io = ioBudget === null ? [] : ioShape(task).map(({ offset, amount }) => ({ offset, amount: inParts(amount) }));
+  const { offsets, amounts } = ioBudget === null ? NOTHING : ioShape(task);
+  const io = { offsets, amounts: amounts.map(inParts) };
   const daily = new Map<number, number>();
-  for (const { offset, amount } of io) daily.set(offset % DAY, (daily.get(offset % DAY) ?? 0) + amount);
+  for (const [index, offset] of offsets.entries()) {
+    daily.set(offset % DAY, (daily.get(offset % DAY) ?? 0) + (io.amounts[index] ?? 0));
+  }
   return {
     task,
     home: placeOf(task),
+    places,
     lanes: days.lanesOf(task),
     starts: startShape(task),
-    heavyRunning: task.heavy ? runningShape(task) : [],
+    heavyRunning: task.heavy ? runningShape(task) : NOTHING,
     io,
-    ioAroundMidnight: io.map(({ offset }) => ({ offset, amount: daily.get(offset % DAY) ?? 0 })),
+    ioAroundMidnight: { offsets, amounts: offsets.map((offset) => daily.get(offset % DAY) ?? 0) },
     straying: strayingOf(task, rules),
   };
 }
@@ -70,7 +77,7 @@ export class Load {
   }
 
   exceedsBudget({ task, lanes, io }: Piece, place: number): boolean {
-    return io.some(({ offset }) => this.#io.peak(lanes, place + task.zoneMinutes + offset) > BUDGET);
+    return io.offsets.some((offset) => this.#io.peak(lanes, place + task.zoneMinutes + offset) > BUDGET);
   }
 
   /** It never falls as tasks are added, which `findSettled` relies on. Counting stops once it has reached `enough`. */
@@ -83,19 +90,20 @@ export class Load {
     if (cost >= enough) return cost;
 
     let shared = 0;
-    for (const { offset } of piece.starts) shared += this.#starts.peak(lanes, at + offset);
+    for (const offset of piece.starts.offsets) shared += this.#starts.peak(lanes, at + offset);
     cost += Math.min(shared * WEIGHTS.sharedStart, WEIGHTS.excess - WEIGHTS.sharedStart);
     if (cost >= enough) return cost;
 
     let io = BUDGET;
-    for (const { offset, amount } of piece.ioAroundMidnight) {
-      io = Math.max(io, this.#io.peak(lanes, at + offset) + amount);
+    const { offsets, amounts } = piece.ioAroundMidnight;
+    for (let index = 0; index < offsets.length; index++) {
+      io = Math.max(io, this.#io.peak(lanes, at + (offsets[index] ?? 0)) + (amounts[index] ?? 0));
     }
     cost += Math.min(Math.ceil((100 * (io - BUDGET)) / BUDGET), MOST_EXCESS) * WEIGHTS.excess;
     if (cost >= enough || this.#isPacking) return cost;
 
     let overlap = 0;
-    for (const { offset } of piece.heavyRunning) overlap += this.#heavy.peak(lanes, at + offset);
+    for (const offset of piece.heavyRunning.offsets) overlap += this.#heavy.peak(lanes, at + offset);
     return cost + Math.min(overlap, WEIGHTS.roundMinute - 1);
   }
 }

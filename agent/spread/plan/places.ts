@@ -11,7 +11,7 @@ const lengthOf = ({ from, to }: Window): number => minuteOfDay(to - from) || DAY
  * Every start moves by the same amount and stays in its day, and the result is again some hours times some minutes.
  * The places come in the order of time, from the window's start.
  */
-export function placesOf(task: Task, rules: Rules): number[] {
+export function placesOf(task: Task, rules: Rules): Uint16Array {
   const { hours, minutes } = task.calendar;
   const window = windowOf(task, rules) ?? { from: 0, to: 0 };
   const [firstHour = 0, firstMinute = 0] = [hours[0], minutes[0]];
@@ -28,7 +28,7 @@ export function placesOf(task: Task, rules: Rules): number[] {
     if ((place % 60) + minuteSpan > 59 || hour + hourSpan > 23 || (hour !== firstHour && !mayChangeHours)) continue;
     if (offsets.every((offset) => (step + offset) % DAY < lengthOf(window))) places.push(place);
   }
-  return places;
+  return new Uint16Array(places);
 }
 
 /** Changing this would move every job of every spread crontab. */

@@ -2,7 +2,7 @@
 import { type Days, sortDays } from './days.ts';
 import { Load, type Piece, pieceOf } from './load.ts';
 import { inHashOrder, placesOf } from './places.ts';
-import { findSettled, type Mover, type Settled } from './settled.ts';
+import { findSettled, type Settled } from './settled.ts';
 import { type Rules, startsOf, type Task } from './task.ts';
 
 export type Obstacle = 'pinned' | 'never_due' | 'outside_window' | 'no_other_time';
@@ -20,24 +20,23 @@ export interface Plan {
 
 /** A way to choose among equal places: by hash, or the earliest, which wastes less of a tight budget. */
 interface Style extends Settled {
-  readonly movers: readonly Mover[];
-  loadWith(movers: readonly Mover[]): Load;
+  readonly movers: readonly Piece[];
+  loadWith(movers: readonly Piece[]): Load;
 }
 
 export function plan(tasks: readonly Task[], rules: Rules, days: Days = sortDays(tasks, rules.year)): Plan {
   const obstacles = new Map<Task, Obstacle>();
-  const [fixed, inTimeOrder]: [Piece[], Mover[]] = [[], []];
+  const [fixed, inTimeOrder]: [Piece[], Piece[]] = [[], []];
   for (const task of tasks) {
-    const [piece, places] = [pieceOf(task, days, rules), placesOf(task, rules)];
-    const obstacle = obstacleOf(piece, places);
+    const piece = pieceOf(task, placesOf(task, rules), days, rules);
+    const obstacle = obstacleOf(piece);
     if (obstacle) obstacles.set(task, obstacle);
-    if (obstacle) fixed.push(piece);
-    else inTimeOrder.push({ ...piece, places: Uint16Array.from(places) });
+    (obstacle ? fixed : inTimeOrder).push(piece);
   }
   inTimeOrder.sort(hardestFirst);
 
-  const styleOf = (movers: readonly Mover[], isPacking: boolean): Style => {
-    const loadWith = (atHome: readonly Mover[]) => {
+  const styleOf = (movers: readonly Piece[], isPacking: boolean): Style => {
+    const loadWith = (atHome: readonly Piece[]) => {
       const load = new Load(days, isPacking);
       for (const piece of [...fixed, ...atHome]) load.add(piece, piece.home);
       return load;
@@ -59,7 +58,7 @@ export function plan(tasks: readonly Task[], rules: Rules, days: Days = sortDays
   return { ...first, obstacles, startedOver: false };
 }
 
-function obstacleOf({ task, lanes, home }: Piece, places: readonly number[]): Obstacle | null {
+function obstacleOf({ task, lanes, home, places }: Piece): Obstacle | null {
   if (task.pinned) return 'pinned';
   if (lanes.every(({ kinds }) => kinds.length === 0)) return 'never_due';
   if (places.length === 0) return 'outside_window';
@@ -67,9 +66,9 @@ function obstacleOf({ task, lanes, home }: Piece, places: readonly number[]): Ob
 }
 
 /** It ends in all that tells two tasks apart, so that the order of the input cannot matter. */
-function hardestFirst(a: Mover, b: Mover): number {
+function hardestFirst(a: Piece, b: Piece): number {
   const byText = (left: string, right: string) => Number(left > right) - Number(left < right);
-  const rest = ({ task }: Mover) => `${task.daysKey} ${task.zoneMinutes} ${task.copies} ${startsOf(task)}`;
+  const rest = ({ task }: Piece) => `${task.daysKey} ${task.zoneMinutes} ${task.copies} ${startsOf(task)}`;
   return (
     a.places.length - b.places.length ||
     b.task.io - a.task.io ||

@@ -3,18 +3,13 @@
 // plan is, and stays so as others are added; a line that a person has written almost never is.
 import { isOverBudget, type Load, type Piece } from './load.ts';
 
-export interface Mover extends Piece {
-  /** Where it may go, best liked first. */
-  readonly places: Uint16Array;
-}
-
 export interface Settled {
-  readonly settled: readonly Mover[];
+  readonly settled: readonly Piece[];
   /** Settled tasks of which any one may be the newcomer. To move one would be a guess. */
-  readonly tied: readonly Mover[];
+  readonly tied: readonly Piece[];
 }
 
-type Limits = ReadonlyMap<Mover, number>;
+type Limits = ReadonlyMap<Piece, number>;
 
 /** A spread crontab with a new line takes two rounds. One that takes this many was not spread. */
 const MOST_ROUNDS = 20;
@@ -22,91 +17,91 @@ const MOST_ROUNDS = 20;
 const MOST_SUSPECTS = 100;
 
 /** `loadWith` gives the load of the tasks that cannot move, and of these at home. */
-export function findSettled(movers: readonly Mover[], loadWith: (movers: readonly Mover[]) => Load): Settled {
-  let standing = movers.filter(({ places, home }) => places.includes(home));
+export function findSettled(pieces: readonly Piece[], loadWith: (pieces: readonly Piece[]) => Load): Settled {
+  let standing = pieces.filter(({ places, home }) => places.includes(home));
   const fixed = loadWith([]);
   for (let round = 0; round < MOST_ROUNDS; round++) {
     const everyone = loadWith(standing);
     const limits = limitsOf(standing, everyone);
-    let leaving = standing.filter((mover) => !fits(mover, fixed, limits));
+    let leaving = standing.filter((piece) => !fits(piece, fixed, limits));
     if (leaving.length === 0) {
       const stuck = unexplained(standing, fixed, limits);
       if (stuck.length === 0) return { settled: standing, tied: [] };
       const suspects =
         stuck.length > MOST_SUSPECTS ? [] : stuck.filter((one) => isToBlame(one, stuck, fixed, everyone));
-      const wasSpread = movers.length - standing.length <= 1;
+      const wasSpread = pieces.length - standing.length <= 1;
       if (wasSpread && isTie(suspects, everyone)) return { settled: standing, tied: suspects };
       leaving = suspects.length === 1 ? suspects : outranked(stuck, fixed, limits);
     }
     // Those who leave may have been the reason for another's place, so the rest are judged again.
     const gone = new Set(leaving);
-    standing = standing.filter((mover) => !gone.has(mover));
+    standing = standing.filter((piece) => !gone.has(piece));
   }
   return { settled: [], tied: [] };
 }
 
-function without<Value>(mover: Mover, load: Load, look: () => Value): Value {
-  load.remove(mover, mover.home);
+function without<Value>(piece: Piece, load: Load, look: () => Value): Value {
+  load.remove(piece, piece.home);
   const value = look();
-  load.add(mover, mover.home);
+  load.add(piece, piece.home);
   return value;
 }
 
 /** The most that each one's place can have cost when it was chosen, since no other place was cheaper then than now. */
-function limitsOf(movers: readonly Mover[], everyone: Load): Limits {
-  const limitOf = (mover: Mover) => {
-    let limit = everyone.cost(mover, mover.home);
+function limitsOf(pieces: readonly Piece[], everyone: Load): Limits {
+  const limitOf = (piece: Piece) => {
+    let limit = everyone.cost(piece, piece.home);
     let lead = 1;
-    for (const place of mover.places) {
-      if (place === mover.home) lead = 0;
-      else limit = Math.min(limit, everyone.cost(mover, place, limit + lead) - lead);
+    for (const place of piece.places) {
+      if (place === piece.home) lead = 0;
+      else limit = Math.min(limit, everyone.cost(piece, place, limit + lead) - lead);
       if (limit + lead <= 0) break;
     }
     return limit;
   };
-  return new Map(movers.map((mover) => [mover, without(mover, everyone, () => limitOf(mover))]));
+  return new Map(pieces.map((piece) => [piece, without(piece, everyone, () => limitOf(piece))]));
 }
 
-const fits = (mover: Mover, load: Load, limits: Limits): boolean =>
-  load.cost(mover, mover.home) <= (limits.get(mover) ?? 0);
+const fits = (piece: Piece, load: Load, limits: Limits): boolean =>
+  load.cost(piece, piece.home) <= (limits.get(piece) ?? 0);
 
 /** Undoes the plan: takes away any task that can have come last, until none can. */
-function unexplained(movers: readonly Mover[], load: Load, limits: Limits): Mover[] {
-  for (const mover of movers) load.add(mover, mover.home);
-  let rest = movers.toReversed();
+function unexplained(pieces: readonly Piece[], load: Load, limits: Limits): Piece[] {
+  for (const piece of pieces) load.add(piece, piece.home);
+  let rest = pieces.toReversed();
   for (let before = Infinity; rest.length < before; ) {
     before = rest.length;
-    rest = rest.filter((mover) => {
-      load.remove(mover, mover.home);
-      if (fits(mover, load, limits)) return false;
-      load.add(mover, mover.home);
+    rest = rest.filter((piece) => {
+      load.remove(piece, piece.home);
+      if (fits(piece, load, limits)) return false;
+      load.add(piece, piece.home);
       return true;
     });
   }
-  for (const mover of rest) load.remove(mover, mover.home);
+  for (const piece of rest) load.remove(piece, piece.home);
   return rest.reverse();
 }
 
-function isToBlame(suspect: Mover, stuck: readonly Mover[], fixed: Load, everyone: Load): boolean {
-  const others = stuck.filter((mover) => mover !== suspect);
+function isToBlame(suspect: Piece, stuck: readonly Piece[], fixed: Load, everyone: Load): boolean {
+  const others = stuck.filter((piece) => piece !== suspect);
   const limits = without(suspect, everyone, () => limitsOf(others, everyone));
   return unexplained(others, fixed, limits).length === 0;
 }
 
 /** Between copies of one line there is nothing to guess, and the budget comes before a tie. */
-const isTie = (suspects: readonly Mover[], everyone: Load): boolean =>
+const isTie = (suspects: readonly Piece[], everyone: Load): boolean =>
   new Set(suspects.map(({ task }) => task.seed)).size > 1 &&
-  !suspects.some((mover) => without(mover, everyone, () => isOverBudget(everyone.cost(mover, mover.home))));
+  !suspects.some((piece) => without(piece, everyone, () => isOverBudget(everyone.cost(piece, piece.home))));
 
 /** Where no single newcomer is to blame, a place goes to whoever likes it best. */
-function outranked(stuck: readonly Mover[], load: Load, limits: Limits): Mover[] {
-  const ranked = stuck.map((mover) => ({ mover, rank: mover.places.indexOf(mover.home) }));
-  const [staying, leaving]: [Mover[], Mover[]] = [[], []];
-  for (const { mover } of ranked.sort((a, b) => a.rank - b.rank)) {
-    const stays = fits(mover, load, limits);
-    (stays ? staying : leaving).push(mover);
-    if (stays) load.add(mover, mover.home);
+function outranked(stuck: readonly Piece[], load: Load, limits: Limits): Piece[] {
+  const ranked = stuck.map((piece) => ({ piece, rank: piece.places.indexOf(piece.home) }));
+  const [staying, leaving]: [Piece[], Piece[]] = [[], []];
+  for (const { piece } of ranked.sort((a, b) => a.rank - b.rank)) {
+    const stays = fits(piece, load, limits);
+    (stays ? staying : leaving).push(piece);
+    if (stays) load.add(piece, piece.home);
   }
-  for (const mover of staying) load.remove(mover, mover.home);
+  for (const piece of staying) load.remove(piece, piece.home);
   return leaving;
 }

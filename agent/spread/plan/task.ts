@@ -41,4 +41,4 @@ export const startsOf = ({ calendar: { hours, minutes } }: Pick<Task, 'calendar'
 /** A task's place is its first start of the day. The others follow at the same distances wherever it goes. */
 export const placeOf = ({ calendar: { hours, minutes } }: Task): number => (hours[0] ?? 0) * 60 + (minutes[0] ?? 0);
 
-export const minuteOfDay = (minute: number): number => ((minute % DAY) + DAY) % DAY;
+export const minuteOfDay = (minute: number): number => minute - Math.floor(minute / DAY) * DAY;

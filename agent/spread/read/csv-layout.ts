@@ -35,7 +35,7 @@ const parserFor = (delimiter: string): Options => ({
   record_delimiter: ['\r\n', '\n', '\r'],
   relax_column_count: true,
   relax_quotes: true,
-  ltrim: true,
+  trim: true,
 });
 
 function cellsOf(line: string, delimiter: string): string[] {

@@ -14,6 +14,7 @@ interface Cell {
   readonly start: number;
 }
 
+const WEEKDAY_NAME = /^(-?(sun|mon|tue|wed|thu|fri|sat))+$/i;
 const UNQUOTED = 'put quotes around a schedule or a number that has commas';
 
 export function readCsv(file: string, text: string, options: ReadOptions): Reading {
@@ -54,7 +55,7 @@ export function readCsv(file: string, text: string, options: ReadOptions): Readi
     parse(text.slice(layout.bodyStart), { ...layout.parser, on_record: onRecord });
   } catch (error) {
     if (!(error instanceof CsvError)) throw error;
-    const message = 'a quote is never closed, so nothing from here on was read';
+    const message = 'a quote is out of place or never closed, so nothing from here on was read';
     const next = cursor + Math.max(0, text.slice(cursor).search(/[^\s"]/));
     reading.problems.push({ file, line: line + lineBreaks(counted, next), message });
   }
@@ -72,7 +73,10 @@ function jobOf(origin: Origin, cells: readonly Cell[], layout: Layout, { dialect
   const cellOf = (column: (typeof columns)[number]) => cells[columns.indexOf(column)] ?? { text: '', start: 0 };
   const { text: schedule, start } = cellOf('schedule');
   const following = cells[columns.indexOf('schedule') + 1]?.text ?? '';
-  const isCut = parser.delimiter === ',' && /(^|\s)[*?](\s|$)/.test(following);
+  // A row that ends in empty cells hides the one too many.
+  const isWeekday =
+    WEEKDAY_NAME.test(following) || (cells.length > columns.length && /^[0-7](-[0-7])?$/.test(following));
+  const isCut = parser.delimiter === ',' && (isWeekday || /(^|\s)[*?](\s|$)/.test(following));
   if (isCut || cells.slice(columns.length).some(({ text }) => text)) {
     throw new UsageError(
       `${isCut ? 'the schedule is cut at a comma' : 'there are more cells than columns'}; ${UNQUOTED}`,

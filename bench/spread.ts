@@ -1,0 +1,67 @@
+// What a plan does for 47 jobs at midnight, and how its time grows. The peaks are counted by the tests' oracle.
+import { availableParallelism, cpus } from 'node:os';
+import { hashOf } from '../agent/spread/plan/places.ts';
+import { formatTable } from '../agent/text/table.ts';
+import { peaksOf } from '../test/spread/oracle.ts';
+import { crontabOf, spread } from '../test/spread/planning.ts';
+
+const REPEATS = 3;
+
+/** Of each 47, 12 are heavy: 15 to 40 minutes, and 600 to 1,500 of I/O. The rest take 1 to 5, and do 10 to 100. */
+const midnightJobs = (count) =>
+  Array.from({ length: count }, (_, index) => {
+    const [name, heavy] = [`job-${index}`, index % 47 < 12];
+    const between = (what, least, most) => least + (hashOf(`${what} ${name}`) % (most - least + 1));
+    const minutes = heavy ? between('length', 15, 40) : between('length', 1, 5);
+    return {
+      name,
+      schedule: '0 0 * * *',
+      heavy,
+      minutes,
+      io: heavy ? between('io', 600, 1500) : between('io', 10, 100),
+    };
+  });
+
+const jobs = midnightJobs(47);
+const byPlan = (flags) => spread(crontabOf(jobs), flags).plan.map(({ schedule }) => schedule);
+const byHash = (minutes) =>
+  jobs.map(({ name }) => hashOf(name) % minutes).map((at) => `${at % 60} ${Math.floor(at / 60)} * * *`);
+const rows = [
+  ['as given', jobs.map(({ schedule }) => schedule)],
+  ['hash % 60', byHash(60)],
+  ['plan, no flags', byPlan({})],
+  ['hash % 360', byHash(360)],
+  ['plan, --window 00:00-06:00', byPlan({ window: '00:00-06:00' })],
+  ['the same, --io-budget 900', byPlan({ window: '00:00-06:00', ioBudget: '900' })],
+].map(([label, schedules]) => {
+  const { running, io } = peaksOf(jobs.map((job, index) => ({ ...job, schedule: schedules[index] })));
+  const sharing = schedules.filter((one) => schedules.indexOf(one) !== schedules.lastIndexOf(one)).length;
+  return [label, sharing, running, Math.round(io)];
+});
+console.log(formatTable([['47 JOBS, 12 HEAVY', 'SHARE A MINUTE', 'PEAK RUNNING', 'PEAK TEN-MINUTE I/O'], ...rows]));
+
+function medianMs(text, flags) {
+  const times = Array.from({ length: REPEATS }, () => {
+    const startedAt = performance.now();
+    spread(text, flags);
+    return performance.now() - startedAt;
+  });
+  return times.sort((a, b) => a - b)[REPEATS >> 1];
+}
+
+// Both sizes have more jobs than the window has minutes, so both take the planner's slowest path.
+const [small, large] = [1000, 10_000].map((count) => {
+  const [text, flags] = [crontabOf(midnightJobs(count)), { window: '00:00-06:00', ioBudget: String(count * 12) }];
+  const first = spread(text, flags);
+  if (!first.budget.met) throw new Error(first.budget.cause);
+  return [medianMs(text, flags), medianMs(first.text, flags)];
+});
+const timings = ['from midnight', 'already spread'].map((label, index) => [
+  label,
+  ...[small[index], large[index]].map((ms) => `${Math.round(ms)} ms`),
+  (large[index] / small[index]).toFixed(1),
+]);
+console.log(`\n${formatTable([['READ, PLAN AND REWRITE', '1,000 JOBS', '10,000 JOBS', 'RATIO'], ...timings])}`);
+console.log(
+  `\nMedians of ${REPEATS}, on ${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.version}`,
+);
