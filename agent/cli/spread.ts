@@ -1,8 +1,8 @@
 import { existsSync, realpathSync, writeFileSync } from 'node:fs';
 import { errorCode, UsageError } from '../errors.ts';
 import { describeRemark } from '../spread/advice.ts';
-import { joinReadings } from '../spread/job.ts';
-import { propose } from '../spread/proposal.ts';
+import { joinReadings, type Reading } from '../spread/job.ts';
+import { propose, type Settings } from '../spread/proposal.ts';
 import { type StoreFlags, withRecordedLengths } from '../spread/read/lengths.ts';
 import { labelOf, readFile, readHost } from '../spread/read/sources.ts';
 import { rewrite } from '../spread/rewrite.ts';
@@ -34,10 +34,25 @@ export async function runSpread(given: readonly string[], flags: SpreadFlags): P
   const files = [];
   for (const path of paths) files.push(await readFile(path, options));
   const found = paths.length > 0 ? joinReadings(files) : await readHost('/');
-  for (const problem of found.problems.slice(0, MOST_PROBLEMS_SHOWN)) say(describeRemark(problem));
-  const unshown = found.problems.length - MOST_PROBLEMS_SHOWN;
-  if (unshown > 0) say(`${unshown} more cannot be read; --json lists them all`);
+  const original = files[0]?.bytes ? { file: labelOf(paths[0] ?? ''), bytes: files[0].bytes } : null;
+  try {
+    const meetsBudget = await planAndPrint(found, original, settings, flags);
+    return found.problems.length > 0 ? 2 : Number(!meetsBudget);
+  } finally {
+    // Last, where a long plan does not scroll them away.
+    const unshown = found.problems.length - MOST_PROBLEMS_SHOWN;
+    if (unshown > 0) say(`${unshown} problems are left out below; --json lists them all`);
+    for (const problem of found.problems.slice(0, MOST_PROBLEMS_SHOWN)) say(describeRemark(problem));
+  }
+}
 
+/** `original` is what --crontab prints again. It resolves to whether the budget is met. */
+async function planAndPrint(
+  found: Reading,
+  original: { readonly file: string; readonly bytes: Buffer } | null,
+  settings: Settings,
+  flags: SpreadFlags,
+): Promise<boolean> {
   checkLimits(found.jobs);
   const reading = await withRecordedLengths({ ...found, jobs: withPins(found.jobs, flags.pin ?? []) }, flags);
   const proposal = propose(reading, settings);
@@ -45,10 +60,11 @@ export async function runSpread(given: readonly string[], flags: SpreadFlags): P
   if (flags.html !== undefined) writePage(flags.html, renderHtml(report, proposal));
 
   if (flags.crontab) {
-    const [file, bytes] = [labelOf(paths[0] ?? ''), files[0]?.bytes];
+    if (!original) return true;
+    const { file, bytes } = original;
     const moves = proposal.moves.filter(({ job }) => job.file === file);
-    // Also with lines that could not be read: they are kept, and no output could be taken for an empty crontab.
-    if (bytes) process.stdout.write(rewrite(bytes, moves));
+    // Also with lines that could not be read: they are kept, since `crontab -` would install no output as empty.
+    process.stdout.write(rewrite(bytes, moves));
     const elsewhere = proposal.moves.filter(({ job, shift }) => job.file !== file && shift !== 0).length;
     if (elsewhere > 0) say(`warning: only ${file} is printed; the plan also moves ${elsewhere} in other files`);
   } else if (flags.json) {
@@ -58,8 +74,7 @@ export async function runSpread(given: readonly string[], flags: SpreadFlags): P
   }
   if (flags.crontab || flags.json) for (const { message } of report.warnings) say(`warning: ${message}`);
   if (report.budget?.cause) say(report.budget.cause);
-  if (found.problems.length > 0 && report.plan.length > 0) say('the plan leaves out what could not be read');
-  return found.problems.length > 0 ? 2 : Number(report.budget?.met === false);
+  return report.budget?.met ?? true;
 }
 
 /** A file that is named twice would count as two hosts. */

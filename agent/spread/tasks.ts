@@ -75,7 +75,7 @@ export function tasksOf(all: readonly Job[], hosts: number, nowMs: number): Map<
       const copies = unshared === 0 ? 1 : Math.max(hosts, unshared + Number(unshared < jobs.length));
       const endMs = (calendar.seconds[0] ?? 0) * 1e3 + most((job) => lengthOf(job).durationMs);
       const task: Task = {
-        seed: jobs.map(({ seed }) => seed).sort()[0] ?? '',
+        seed: jobs.map(({ seed }) => seed.normalize()).sort()[0] ?? '',
         calendar,
         daysKey,
         zoneMinutes: offsetOf(null) - offsetOf(jobs[0]?.zone ?? null),

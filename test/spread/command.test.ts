@@ -36,7 +36,7 @@ test('--crontab keeps a line that it cannot read, names it, and exits 2', async 
   const args = ['-', '--crontab', '--window', '03:17-03:18'];
   const { status, stdout, stderr } = await cli(rig, args, '@daily /a\r\n0 25 * * * /b');
   expect([status, stdout]).toEqual([2, '17 3 * * * /a\r\n0 25 * * * /b']);
-  expect(stderr).toMatch(/standard input:2: schedule.*hour[\s\S]*warning: .*rely on their order/);
+  expect(stderr).toMatch(/warning: .*rely on their order[\s\S]*standard input:2: schedule.*hour/);
 });
 
 test('--crontab prints the first file, planned with the others', async ({ rig }) => {
@@ -60,10 +60,11 @@ test('files that cannot be read are each named', async ({ rig }) => {
     rig.folder,
     rig.file('a.xlsx', 'PK\x03\x04\0'),
     rig.file('big', Buffer.alloc(9e6)),
+    rig.file('long', '\n'.repeat(2e5)),
   ];
   const { status, stdout, stderr } = await cli(rig, files);
   expect([status, stdout]).toEqual([2, '']);
-  expect(stderr).toMatch(/no such file\n.*a folder.*\n.*not text.*\n.*at most 8 MiB\n$/);
+  expect(stderr).toMatch(/no such file\n.*a folder.*\n.*not text.*\n.*at most 8 MiB\n.*100000 lines\n$/);
 });
 
 test('--html never overwrites an input', async ({ rig }) => {

@@ -61,6 +61,19 @@ test.for([
   expect(jobs).toHaveLength(1);
 });
 
+test('a unit in a heading is that of its bare numbers', () => {
+  const { jobs } = read('name,schedule,Duration (h),IO (GB)\na,@daily,0.5,2\nb,@daily,10s,5MB');
+  expect(jobs).toMatchObject([
+    { durationMs: 1_800_000, io: 2000 },
+    { durationMs: 10_000, io: 5 },
+  ]);
+});
+
+test('a name has one place, however its accents are encoded', () => {
+  const placeOf = (form) => spread('Zoë-café,@daily'.normalize(form), { window: '00:00-24:00' }).plan[0].schedule;
+  expect(placeOf('NFD')).toBe(placeOf('NFC'));
+});
+
 test('what is ambiguous is refused, and what is passed over is said', () => {
   expect(read('name;schedule;io\na;@daily;1.200').problems[0].message).toMatch(/thousands or for decimals/);
   expect(read('name,schedule,io,IO\n').problems[0].message).toMatch(/two columns give the io/);

@@ -1,7 +1,7 @@
 // Finds a CSV's header, below any title rows, and what it says about the rest.
 import { CsvError, type Options, parse } from 'csv-parse/sync';
 import { linesOf } from './lines.ts';
-import type { DecimalMark, TraitName } from './traits.ts';
+import type { Notation, TraitName } from './traits.ts';
 
 type Column = TraitName | 'schedule';
 
@@ -12,8 +12,7 @@ export interface Layout {
   readonly ignored: readonly string[];
   readonly headerLine: number | null;
   readonly bodyStart: number;
-  readonly decimalMark: DecimalMark;
-  readonly durationUnit: string;
+  readonly notation: Notation;
 }
 
 const DELIMITERS = [',', ';', '\t', '|'];
@@ -79,15 +78,18 @@ export function layoutOf(text: string): Layout {
   const header = findHeader(text);
   const delimiter = header?.delimiter ?? delimiterOfRow(text) ?? ',';
   const { headings = [], columns = WITHOUT_HEADER, headerLine = null, bodyStart = 0 } = header ?? {};
-  const unit = /^duration(?:in)?(ms|.?)/.exec(lettersOf(headings[columns.indexOf('duration')] ?? ''))?.[1];
+  const headingOf = (column: Column) => lettersOf(headings[columns.indexOf(column)] ?? '');
   return {
     parser: parserFor(delimiter),
     columns,
     ignored: headings.filter((heading, index) => heading.trim() && !columns[index]),
     headerLine,
     bodyStart,
-    // Spreadsheets turn to other delimiters where the comma marks decimals, but not only there.
-    decimalMark: delimiter === ',' ? '.' : null,
-    durationUnit: unit || 's',
+    notation: {
+      // Spreadsheets turn to other delimiters where the comma marks decimals, but not only there.
+      decimalMark: delimiter === ',' ? '.' : null,
+      durationUnit: /^duration(?:in)?(ms|.?)/.exec(headingOf('duration'))?.[1] || 's',
+      ioUnit: headingOf('io').slice('io'.length),
+    },
   };
 }

@@ -69,7 +69,7 @@ function checkColumns({ columns }: Layout): void {
 }
 
 function jobOf(origin: Origin, cells: readonly Cell[], layout: Layout, { dialect }: ReadOptions): Job {
-  const { columns, decimalMark, durationUnit, parser } = layout;
+  const { columns, notation, parser } = layout;
   const cellOf = (column: (typeof columns)[number]) => cells[columns.indexOf(column)] ?? { text: '', start: 0 };
   const { text: schedule, start } = cellOf('schedule');
   const following = cells[columns.indexOf('schedule') + 1]?.text ?? '';
@@ -85,10 +85,7 @@ function jobOf(origin: Origin, cells: readonly Cell[], layout: Layout, { dialect
   if (!schedule) throw new UsageError('the schedule is missing');
   const isAtBoot = schedule.toLowerCase() === '@reboot';
   const expression = isAtBoot ? null : readFlag('schedule', schedule, (text) => parseExpression(text, dialect));
-  const traits: Traits = Object.assign(
-    {},
-    ...TRAIT_NAMES.map((name) => readTrait(name, cellOf(name).text, decimalMark, durationUnit)),
-  );
+  const traits: Traits = Object.assign({}, ...TRAIT_NAMES.map((name) => readTrait(name, cellOf(name).text, notation)));
   if (!traits.name) throw new UsageError('the name is missing');
   const zone = expression?.calendar.zone ?? null;
   if (zone) zoneNamed(zone);

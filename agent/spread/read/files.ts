@@ -3,6 +3,7 @@ import { errorCode, UsageError } from '../../errors.ts';
 import { decodeText } from '../../text/decode.ts';
 
 const MOST_BYTES = 8 * 2 ** 20;
+const MOST_LINES = 100_000;
 const CAUSES = new Map([
   ['ENOENT', 'there is no such file'],
   ['EACCES', 'permission is denied; run as root to include it'],
@@ -32,5 +33,8 @@ export async function readBytes(path: string): Promise<Buffer> {
 export function textOf(bytes: Buffer): string {
   const text = decodeText(bytes);
   if (text.includes('\0')) throw new UsageError('it is not text; save it as CSV or plain text, in UTF-8');
+  // A comment and a line for each of the most jobs that a plan takes, and room to spare.
+  if (text.split(/\r\n?|\n/, MOST_LINES + 1).length > MOST_LINES)
+    throw new UsageError(`a file has at most ${MOST_LINES} lines`);
   return text;
 }

@@ -7,8 +7,16 @@ import { wordsOf } from './shell-words.ts';
 
 export const TRAIT_NAMES = ['name', 'duration', 'io', 'heavy', 'pinned', 'shared'] as const;
 export type TraitName = (typeof TRAIT_NAMES)[number];
-/** Null where it is not known. */
-export type DecimalMark = '.' | null;
+
+/** How a file writes numbers. The units are for those that have none. */
+export interface Notation {
+  /** Null where it is not known. */
+  readonly decimalMark: '.' | null;
+  readonly durationUnit: string;
+  readonly ioUnit: string;
+}
+
+const PLAIN: Notation = { decimalMark: '.', durationUnit: 's', ioUnit: '' };
 
 const MEGABYTES = { b: 1e-6, kb: 1e-3, mb: 1, gb: 1e3, tb: 1e6 };
 const BINARY_MEGABYTES = { kib: 2 ** 10 / 1e6, mib: 2 ** 20 / 1e6, gib: 2 ** 30 / 1e6, tib: 2 ** 40 / 1e6 };
@@ -16,8 +24,8 @@ const SIZES = new Map(Object.entries({ '': 1, ...MEGABYTES, ...BINARY_MEGABYTES 
 const MOST_IO = 1e15;
 
 /** Null if it is no number. */
-function parseNumber(text: string, mark: DecimalMark): number | null {
-  if (mark === null && /^[1-9]\d{0,2}[.,]\d{3}$/.test(text)) {
+function parseNumber(text: string, { decimalMark }: Notation): number | null {
+  if (decimalMark === null && /^[1-9]\d{0,2}[.,]\d{3}$/.test(text)) {
     throw new UsageError('that mark may be for thousands or for decimals; leave it out, or write four decimals');
   }
   const [, whole, fraction = '0', exponent = ''] =
@@ -29,11 +37,11 @@ function parseNumber(text: string, mark: DecimalMark): number | null {
 }
 
 /** A number in the user's own unit, or a size, which is counted in MB. */
-export function parseIo(text: string, mark: DecimalMark = '.'): number {
+export function parseIo(text: string, notation = PLAIN): number {
   const unit = /[a-z]{0,3}$/i.exec(text)?.[0] ?? '';
   const [number, size] = [
-    parseNumber(text.slice(0, text.length - unit.length).trim(), mark),
-    SIZES.get(unit.toLowerCase()),
+    parseNumber(text.slice(0, text.length - unit.length).trim(), notation),
+    SIZES.get(unit.toLowerCase() || notation.ioUnit),
   ];
   if (number === null || !size || number * size > MOST_IO) {
     throw new UsageError('write a number from 0 to 1e15, such as 250, or a size, such as 2GB');
@@ -41,11 +49,15 @@ export function parseIo(text: string, mark: DecimalMark = '.'): number {
   return number * size;
 }
 
-function readLength(text: string, mark: DecimalMark, bareUnit: string): number {
+function readLength(text: string, notation: Notation): number {
   const [, hours, minutes, seconds] = /^(\d+):([0-5]\d):([0-5]\d(?:[.,]\d+)?)$/.exec(text) ?? [];
   if (/^\d+:\d\d$/.test(text)) throw new UsageError(`duration "${text}" may be hours or minutes; write H:MM:SS`);
-  const number = readFlag('duration', text, () => parseNumber(text, mark));
-  const spelled = hours ? `${hours}h${minutes}m${seconds}s` : number === null ? text : `${number}${bareUnit}`;
+  const number = readFlag('duration', text, () => parseNumber(text, notation));
+  const spelled = hours
+    ? `${hours}h${minutes}m${seconds}s`
+    : number === null
+      ? text
+      : `${number}${notation.durationUnit}`;
   const short = spelled
     .toLowerCase()
     .replace(/^pt|\s/g, '')
@@ -60,13 +72,12 @@ function parseYesOrNo(text: string): boolean {
   throw new UsageError('write yes or no');
 }
 
-/** `bareUnit` is that of a duration which has none. */
-export function readTrait(name: TraitName, text: string, mark: DecimalMark = '.', bareUnit = 's'): Traits {
+export function readTrait(name: TraitName, text: string, notation = PLAIN): Traits {
   if (name === 'name') return text ? { name: text } : {};
   if (/^(|-|n\/?a|null)$/i.test(text)) return {};
   if (text.length > 60) throw new UsageError(`${name} "${printable(text, 60)}" is too long`);
-  if (name === 'duration') return { durationMs: readLength(text, mark, bareUnit) };
-  if (name === 'io') return { io: readFlag(name, text, () => parseIo(text, mark)) };
+  if (name === 'duration') return { durationMs: readLength(text, notation) };
+  if (name === 'io') return { io: readFlag(name, text, () => parseIo(text, notation)) };
   return { [name]: readFlag(name, text, parseYesOrNo) };
 }
 

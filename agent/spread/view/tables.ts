@@ -12,10 +12,11 @@ export const UNSHARED_CAPTION = 'Run by several hosts with no shared claim; wrap
 const SHADES = [1, 2, 4, 10];
 export const shadeOf = (count: number): number => SHADES.findLastIndex((least) => count >= least) + 1;
 
-export function headline({ plan }: Report): string {
+export function headline({ plan, problems }: Report): string {
   const files = new Set(plan.map(({ file }) => file)).size;
   const moved = plan.filter((entry) => entry.moved).length;
-  return `${countOf(plan.length, 'job')} in ${countOf(files, 'file')}. The plan moves ${moved || 'none'}.`;
+  const unread = problems.length > 0 ? ', and leaves out what could not be read' : '';
+  return `${countOf(plan.length, 'job')} in ${countOf(files, 'file')}. The plan moves ${moved || 'none'}${unread}.`;
 }
 
 export function peakRows({ before, after, budget }: Report): Rows {
