@@ -31,8 +31,7 @@ const rows = [
   ['hash % 60', byHash(60)],
   ['plan, no flags', byPlan({})],
   ['hash % 360', byHash(360)],
-  ['plan, --window 00:00-06:00', byPlan({ window: '00:00-06:00' })],
-  ['the same, --io-budget 900', byPlan({ window: '00:00-06:00', ioBudget: '900' })],
+  ['plan, --window 00:00-06:00 --io-budget 900', byPlan({ window: '00:00-06:00', ioBudget: '900' })],
 ].map(([label, schedules]) => {
   const { running, io } = peaksOf(jobs.map((job, index) => ({ ...job, schedule: schedules[index] })));
   const sharing = schedules.filter((one) => schedules.indexOf(one) !== schedules.lastIndexOf(one)).length;

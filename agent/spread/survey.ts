@@ -5,7 +5,7 @@ import { Layer, type Shape } from './plan/layer.ts';
 import { DAY, minuteOfDay, placeOf, type Task } from './plan/task.ts';
 
 /** Tasks that meet at a minute of the host's day. */
-export interface Meeting {
+interface Meeting {
   readonly minute: number;
   readonly tasks: readonly Task[];
 }

@@ -47,13 +47,15 @@ test.for([
 });
 
 test('six fields: before a name, bare, or as a property', () => {
-  const text = '0 0 0 ? * 2 weekly\n0 0 0 * * ? 2030 later\n0 0 0 * * MON\njobs.purge.cron = "0 0 0 * * *"\nX=1';
+  const text =
+    '0 0 0 ? * 2 weekly\n0 0 0 * * ? 2030 later\n0 0 0 * * MON\njobs.purge.cron = "0 0 0 * * *"\nX=1\nlast 0 0 0 L * ?';
   const { plan, codes, text: written } = spread(text, { window: '03:17-03:18' });
   expect(plan.map(({ name, dialect }) => `${name}: ${dialect}`)).toEqual([
     'weekly: quartz',
     'later: quartz',
     'line 3: spring',
     'jobs.purge.cron: spring',
+    'last: quartz',
   ]);
   expect([written, codes[0]]).toEqual([text.replaceAll('0 0 0', '0 17 3'), 'ambiguous_weekday']);
   expect(read('0 0 * * * /a\n0 0 0 * * * /b').warnings).toMatchObject([

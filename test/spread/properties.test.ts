@@ -100,7 +100,7 @@ test('under a budget, a new job moves no other unless the budget is at stake', (
       const first = spread(crontabOf(given), flags);
       const second = spread(first.text + crontabOf([added]), flags);
       fc.pre(second.plan.at(-1).stays === null && !first.codes.includes('tie'));
-      const isAtStake = second.before.peakIo > Number(flags.ioBudget);
+      const isAtStake = second.codes.includes('started_over') || second.before.peakIo > Number(flags.ioBudget);
       const moved = second.plan.slice(0, -1).filter((entry) => entry.moved);
       expect(isAtStake ? [] : moved).toEqual([]);
     }),

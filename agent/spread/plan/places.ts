@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import { DAY, minuteOfDay, placeOf, type Rules, startsOf, type Task, type Window } from './task.ts';
 
-export const windowOf = ({ heavy }: Task, { window, heavyWindow }: Rules): Window | null =>
+const windowOf = ({ heavy }: Task, { window, heavyWindow }: Rules): Window | null =>
   (heavy ? heavyWindow : null) ?? window;
 
 const lengthOf = ({ from, to }: Window): number => minuteOfDay(to - from) || DAY;

@@ -13,7 +13,8 @@ type Limits = ReadonlyMap<Piece, number>;
 
 /** A spread crontab with a new line takes two rounds. One that takes this many was not spread. */
 const MOST_ROUNDS = 20;
-/** The search for a single newcomer is quadratic. */
+/** The search for a single newcomer is quadratic, so it is kept for a crontab that is spread but for a few lines. */
+const MOST_NEWCOMERS = 5;
 const MOST_SUSPECTS = 100;
 
 /** `loadWith` gives the load of the tasks that cannot move, and of these at home. */
@@ -27,10 +28,10 @@ export function findSettled(pieces: readonly Piece[], loadWith: (pieces: readonl
     if (leaving.length === 0) {
       const stuck = unexplained(standing, fixed, limits);
       if (stuck.length === 0) return { settled: standing, tied: [] };
-      const suspects =
-        stuck.length > MOST_SUSPECTS ? [] : stuck.filter((one) => isToBlame(one, stuck, fixed, everyone));
-      const wasSpread = pieces.length - standing.length <= 1;
-      if (wasSpread && isTie(suspects, everyone)) return { settled: standing, tied: suspects };
+      const unsettled = pieces.length - standing.length;
+      const mayBeSpread = unsettled <= MOST_NEWCOMERS && stuck.length <= MOST_SUSPECTS;
+      const suspects = mayBeSpread ? stuck.filter((one) => isToBlame(one, stuck, fixed, everyone)) : [];
+      if (unsettled <= 1 && isTie(suspects, everyone)) return { settled: standing, tied: suspects };
       leaving = suspects.length === 1 ? suspects : outranked(stuck, fixed, limits);
     }
     // Those who leave may have been the reason for another's place, so the rest are judged again.

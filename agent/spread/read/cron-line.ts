@@ -13,8 +13,8 @@ export interface CronLine {
 const DAY = '(?:\\d+|(?:SUN|MON|TUE|WED|THU|FRI|SAT))';
 const WEEKDAY_FIELD = new RegExp(`^(?:[*?L]|${DAY}L?)(?:[-,/#]${DAY}L?)*$`, 'i');
 const YEAR_FIELD = /^(\*|\d{4})([-,/]\d+)*$/;
-/** As in application.properties or application.yml. A crontab's own variables are in capitals. */
-const PROPERTY = /^([\w.-]*[a-z][\w.-]*)\s*[=:]\s*["']?((?:[^\s"']+[ \t]+){5,6}[^\s"']+)["']?$/d;
+/** A name and then six fields, as in application.properties or application.yml. A crontab's own variables are in capitals. */
+const PROPERTY = /^([\w.-]*[a-z][\w.-]*)(?:\s*[=:]\s*|\s+)["']?((?:[^\s"']+[ \t]+){5,6}[^\s"']+)["']?$/d;
 
 function countFields(words: readonly string[], onlyCron: boolean): number {
   if (words[0]?.startsWith('@')) return 1;

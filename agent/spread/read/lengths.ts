@@ -67,7 +67,9 @@ export async function withRecordedLengths(reading: Reading, flags: StoreFlags): 
   try {
     for (const job of reading.jobs) {
       const name = job.wrapped?.job ?? job.name;
-      jobs.push(isJobName(name) ? { ...job, recordedMs: (await inRedis(name)) ?? (await inFolder(name, job)) } : job);
+      // A command is no name that `run` has been given.
+      const mayHaveClaims = isJobName(name) && (job.wrapped || !/[\s/]/.test(name));
+      jobs.push(mayHaveClaims ? { ...job, recordedMs: (await inRedis(name)) ?? (await inFolder(name, job)) } : job);
     }
   } finally {
     redis?.client.disconnect();

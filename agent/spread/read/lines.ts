@@ -1,7 +1,7 @@
 import { UsageError } from '../../errors.ts';
 import type { Origin, Reading } from '../job.ts';
 
-export interface Line {
+interface Line {
   /** Without the space around it. */
   readonly text: string;
   readonly number: number;
