@@ -4,6 +4,7 @@ import { withoutSecrets } from '../../client/errors.ts';
 import { printable } from '../text/printable.ts';
 import { VERSION } from '../version.ts';
 import { addDoctor } from './doctor-command.ts';
+import { addSpread } from './spread-command.ts';
 
 function agentFlag(flags: string, description: string, fallback?: string | readonly string[]): Option {
   const option = new Option(flags, description);
@@ -128,5 +129,6 @@ export function createProgram(): Command {
     .option('--port <number>', "the status page's port on 127.0.0.1; 0 takes a free one", '0')
     .action(async (flags) => exitWith(await (await import('./demo.ts')).runDemo(flags)));
 
+  addSpread(program);
   return program;
 }
