@@ -14,6 +14,8 @@ import { addUnmeasured, markMeasuredThrough } from './unmeasured.ts';
 
 /** chronyd starts from a skew of 1,000,000 ppm when it has no drift file. */
 const PLACEHOLDER_SKEW_PPM = 999_000;
+/** A source that has missed this many polls after a start is taken for dead. */
+const FIRST_POLLS = 5;
 
 const followsSources = (status: ChronyAnswer['status']): boolean =>
   status === 'synchronised' || status === 'no_frequency';
@@ -88,7 +90,10 @@ function weighSources({ state }: Turn, answer: ChronyAnswer, sources: readonly S
   const selected = followsSources(answer.status)
     ? answer.sources.find((_, index) => sources[index]?.state === 'sync' && sources[index]?.reach)
     : undefined;
-  const voters = { reachable: heardIn(8), answering: heardIn(2), selected };
+  // After a restart on a lossy link, a falseticker can answer twice before any other does, and pass for a lone source.
+  const isStarting = answer.refTimeMs === 0 && sources.every(({ reach }) => reach < 2 ** FIRST_POLLS);
+  const unheard = isStarting ? answer.sources.filter(({ last }) => last === null).length : 0;
+  const voters = { reachable: heardIn(8), answering: heardIn(2), selected, unheard };
   const cutoffs = state.unmeasured.length > 0 ? state.unmeasured.map((move) => move.at) : [state.samplesValidAfter];
 
   for (const cutoff of cutoffs.toReversed()) {

@@ -19,10 +19,15 @@ export interface Voters {
   /** Those that answered one of their last two polls. The rest may be dead, and are not waited for. */
   readonly answering: readonly SourceHistory[];
   readonly selected: SourceHistory | undefined;
+  /** Sources of a chronyd that has just started, which are yet to give a sample. They count towards a majority. */
+  readonly unheard: number;
 }
 
 /** What the sources say, counting only samples taken after `validAfter`. */
-export function consensusOf({ reachable, answering, selected }: Voters, validAfter: Instant | null): Consensus {
+export function consensusOf(
+  { reachable, answering, selected, unheard }: Voters,
+  validAfter: Instant | null,
+): Consensus {
   const valid = (vote: Vote | null | undefined): vote is Vote =>
     !!vote && (validAfter === null || vote.takenAfter >= validAfter);
   // While chronyd follows another source, one that it has never been able to select foretells no correction.
@@ -34,9 +39,9 @@ export function consensusOf({ reachable, answering, selected }: Voters, validAft
   const dissent = votes.filter(isOff);
   const previous = electorate[0]?.previous;
   const offsetMs =
-    electorate.length === 1
+    electorate.length + unheard === 1
       ? repeatedOffset(dissent[0], valid(previous) ? previous : undefined)
-      : agreedOffset(dissent, electorate.length);
+      : agreedOffset(dissent, electorate.length + unheard);
   if (offsetMs !== null) return { kind: 'offset', offsetMs };
 
   const vote = selected?.last;

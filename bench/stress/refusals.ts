@@ -5,6 +5,8 @@ import { ClockGuard } from '../../dist/client/index.js';
 import { figure } from '../measure.ts';
 
 const MINUTES = Number(process.env.STRESS_MINUTES ?? 10);
+/** About 10 s, for chronyd's dispersion to fall again once it has let the falseticker go. */
+const RECOVERY_ANSWERS = 200;
 const between = (least, most) => least + Math.random() * (most - least);
 
 export async function refusals(rig) {
@@ -26,7 +28,7 @@ export async function refusals(rig) {
     return times;
   };
   const log = { ended: '', read: () => log.ended + chronyd.process.stderr };
-  const refused = [];
+  const [refused, lengths] = [[], []];
   const [pauses, restarts, answers] = await Promise.all([
     repeat(async () => {
       await sleep(between(500, 8000));
@@ -43,19 +45,22 @@ export async function refusals(rig) {
     }),
     repeat(async () => {
       const health = await agent.health();
-      if (!health.safe || !guard.check().safe) refused.push({ health, logLength: log.read().length });
+      const isSafe = health.safe && guard.check().safe;
       await sleep(50);
+      lengths.push(log.read().length);
+      if (!isSafe)
+        refused.push({ health, logLength: lengths.at(-1), earlierLogLength: lengths.at(-RECOVERY_ANSWERS) ?? 0 });
     }),
   ]);
 
-  // chronyd has followed the falseticker until it selects another source and has put its estimate right.
-  const followed = [...log.read().matchAll(new RegExp(`Selected source ${falseticker.host}`, 'g'))];
-  const isExcused = ({ logLength }) =>
-    followed.some(
-      ({ index }) => index <= logLength + 200 && log.read().slice(index, logLength).split('starting').length < 3,
-    );
+  // Its estimate is the falseticker's until it has selected a good source, and corrected itself by that one's samples.
+  const history = log.read();
+  const followed = [...history.matchAll(new RegExp(`Selected source ${falseticker.host}`, 'g'))];
+  const MENDED = /wrong by 30\.|wrong by 29\.|starting[^]*?Selected source/;
+  const isExcused = ({ logLength, earlierLogLength }) =>
+    followed.some(({ index }) => index <= logLength && !MENDED.test(history.slice(index, earlierLogLength)));
   const unexcused = refused.filter((refusal) => !isExcused(refusal));
-  for (const { health, logLength } of unexcused.slice(0, 3)) {
+  for (const { health, logLength } of unexcused.filter((_, index) => index % 20 === 0)) {
     console.error(JSON.stringify(health), `\n${log.read().slice(Math.max(0, logLength - 600), logLength + 300)}`);
   }
   const steps = (await agent.events('step')).length;

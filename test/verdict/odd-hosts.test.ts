@@ -140,3 +140,22 @@ test('after a resume, sources that have just died are waited for two polls, not 
   host.suspend('5s');
   expect(host.run('130s')).toEqual(['settling', 'untrusted', 'ok']);
 });
+
+test.for([
+  ['answer late', false, ['holdover', 'ok']],
+  ['never answer', true, ['holdover', 'untrusted']],
+])(
+  'after a restart, a wrong source that answers first is lone only if the others stay silent: they %s',
+  ([, dead, states]) => {
+    const host = healthyHost({ chrony: { sources: 4 } });
+    const [wrong, ...others] = host.chronyd.sources;
+    host.chronyd.restart();
+    // The real chronyd needs three samples that pass its tests before it can select a source.
+    Object.assign(wrong, { wrongByMs: -30_000, noselect: true });
+    for (const source of others) source.dead = true;
+    host.pollChrony();
+    expect(host.run('5s')).toEqual(['holdover']);
+    for (const source of others) source.dead = dead;
+    expect(host.run('5s')).toEqual(states);
+  },
+);
