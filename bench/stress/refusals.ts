@@ -56,7 +56,7 @@ export async function refusals(rig) {
   // Its estimate is the falseticker's until it has selected a good source, and corrected itself by that one's samples.
   const history = log.read();
   const followed = [...history.matchAll(new RegExp(`Selected source ${falseticker.host}`, 'g'))];
-  const MENDED = /wrong by 30\.|wrong by 29\.|starting[^]*?Selected source/;
+  const MENDED = /wrong by 30\.|wrong by 29\.|starting.*?Selected source/s;
   const isExcused = ({ logLength, earlierLogLength }) =>
     followed.some(({ index }) => index <= logLength && !MENDED.test(history.slice(index, earlierLogLength)));
   const unexcused = refused.filter((refusal) => !isExcused(refusal));
