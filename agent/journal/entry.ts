@@ -24,22 +24,27 @@ export function parseEntry(line: string): Entry | null {
   } catch {
     return null;
   }
+  const { cursor, bootId, monotonicMs, wallMs, message, ...origin } = readFields(fields ?? {});
+  if (!cursor || !bootId || monotonicMs === null || wallMs === null || message === null) return null;
+  return { cursor, bootId, monotonicMs, wallMs, message, ...origin };
+}
+
+/** As much of an entry as these fields hold. */
+export function readFields(fields: Readonly<Record<string, unknown>>) {
   const text = (name: string, pattern = /^/): string | undefined => {
-    const value = fields?.[name];
+    const value = fields[name];
     return typeof value === 'string' && pattern.test(value) ? value : undefined;
   };
-  const cursor = text('__CURSOR', CURSOR);
-  const bootId = text('_BOOT_ID');
-  const monotonic = text('__MONOTONIC_TIMESTAMP', MICROSECONDS);
-  const realtime = text('__REALTIME_TIMESTAMP', MICROSECONDS);
-  const message = messageText(fields?.MESSAGE);
-  if (!cursor || !bootId || !monotonic || !realtime || message === null) return null;
+  const stampMs = (name: string): number | null => {
+    const microseconds = text(name, MICROSECONDS);
+    return microseconds ? Number(microseconds) / 1e3 : null;
+  };
   return {
-    cursor,
-    bootId,
-    monotonicMs: Number(monotonic) / 1e3,
-    wallMs: Number(realtime) / 1e3,
-    message,
+    cursor: text('__CURSOR', CURSOR),
+    bootId: text('_BOOT_ID'),
+    monotonicMs: stampMs('__MONOTONIC_TIMESTAMP'),
+    wallMs: stampMs('__REALTIME_TIMESTAMP'),
+    message: messageText(fields.MESSAGE),
     identifier: text('SYSLOG_IDENTIFIER'),
     unit: text('_SYSTEMD_UNIT'),
     uid: text('_UID'),

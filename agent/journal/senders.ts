@@ -54,9 +54,13 @@ export interface Origin {
 
 const NAMES = Object.keys(SENDERS) as SenderName[];
 
+/** Who goes by this identifier, which is no proof. */
+export const claimedSender = (identifier: string | undefined): SenderName | undefined =>
+  NAMES.find((one) => (SENDERS[one] as Sender).identifiers.includes(identifier ?? ''));
+
 /** Who wrote an entry, if that can be proved. `logger -t chronyd` proves nothing, even from root. */
 export function provenSender({ identifier, unit, uid, command, transport }: Origin): SenderName | null {
-  const name = NAMES.find((one) => (SENDERS[one] as Sender).identifiers.includes(identifier ?? ''));
+  const name = claimedSender(identifier);
   if (!name) return null;
   // Only root can write to the kernel's log, and journald and systemd do so at times.
   if (transport === 'kernel') return name === 'kernel' || name === 'journald' || name === 'systemd' ? name : null;
