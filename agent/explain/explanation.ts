@@ -1,0 +1,138 @@
+// From all that was gathered to one conclusion.
+import { type Finding, finding } from './codes.ts';
+import { counted } from './describe.ts';
+import type { Casebook, JudgedReport } from './gather/casebook.ts';
+import type { Pasted } from './gather/reports.ts';
+import { type FoundEvent, toEvents } from './judge/events.ts';
+import { groupSightings } from './judge/grouping.ts';
+import { describeSeveral, eventFindings, fallFindings, isJump, largest, noticeFindings } from './judge/log-findings.ts';
+import { isChronyConfig } from './judge/pasted.ts';
+import { summariseTracking } from './judge/tracking.ts';
+import { isBounded, overlaps } from './period.ts';
+import type { Sighting } from './sighting.ts';
+import { movedWall, utcWall } from './wall.ts';
+
+export const EXIT_STATUSES = { jumped: 1, warning: 1, fine: 0, unknown: 2 } as const;
+export type Outcome = keyof typeof EXIT_STATUSES;
+
+export interface Explanation {
+  readonly outcome: Outcome;
+  /** The first sentence is the answer. The rest say how far it holds. */
+  readonly conclusion: readonly string[];
+  readonly findings: readonly Finding[];
+  readonly events: readonly FoundEvent[];
+  /** The last of each kind from each host. */
+  readonly reports: readonly Pasted[];
+  readonly inputs: readonly string[];
+  readonly lines: number;
+  readonly unreadLines: number;
+}
+
+/** A run of the same report gives each finding once. A failure of chronyc matters little if it worked afterwards. */
+function reportFindings(judged: readonly JudgedReport[]): Finding[] {
+  const latest = new Map<string, Finding>();
+  for (const [index, { report, findings }] of judged.entries()) {
+    const answers = ({ report: { host, type } }: JudgedReport) =>
+      host === report.host && /^(?:tracking|source)/.test(type);
+    for (const [position, one] of findings.entries()) {
+      const mended = one.code === 'chrony_unreachable' && judged.slice(index).some(answers);
+      const told = mended ? finding('chronyc_failed', null, `${one.message}, but a later command worked`) : one;
+      latest.set(
+        [report.input, report.host, report.type, one.code, one.code === 'falseticker' && position].join(),
+        told,
+      );
+    }
+  }
+  return [...latest.values()];
+}
+
+function limitFindings({ pools, journal }: Casebook): Finding[] {
+  const { steps, hints, sleeps, notices } = pools;
+  const dropped = steps.dropped + hints.dropped + sleeps.dropped + notices.dropped + journal.dropped;
+  const message = `${counted(dropped, 'line')} about time did not fit in memory, so the counts here are too low`;
+  return dropped > 0 ? [finding('input_too_large', null, message)] : [];
+}
+
+function jumpSentence(jumps: readonly FoundEvent[]): string {
+  const worst = largest(jumps);
+  const hosts = new Set(jumps.map(({ host }) => host)).size;
+  const one = `${worst.host ? `${worst.host}: ` : ''}${describeSeveral([worst])}`;
+  if (jumps.length === 1) return one;
+  const verb = jumps.every(({ kind }) => kind === 'clock_set') ? 'was set' : 'jumped';
+  const count = `the clock ${verb} ${counted(jumps.length, 'time')}${hosts > 1 ? `, on ${hosts} hosts` : ''}`;
+  return `${count}. The ${worst.sizeMs === null ? 'first' : 'largest'}${worst.host ? ', on' : ':'} ${one}`;
+}
+
+/** What speaks for the clock, with what each kind of evidence cannot show. */
+function reassurances(book: Casebook, events: readonly FoundEvent[], reports: readonly Pasted[]): string[] {
+  const has = (type: Pasted['type']) => reports.some((report) => report.type === type);
+  const summaries = reports.flatMap((report) =>
+    report.type === 'tracking' ? [summariseTracking(report.tracking)] : [],
+  );
+  const isMeasured = summaries.length > 0 && summaries.every((one) => one.synchronised && one.errorBoundMs !== null);
+  const isWatched = book.journal.watched().some(([from, to]) => overlaps(book.period, utcWall(from), utcWall(to)));
+  const step = events.some(({ kind }) => kind === 'step') ? 'step of 100 ms or more' : 'step';
+  const isLogged = events.length > 0 || book.routineLines > 0;
+  const suspends = events.filter(({ kind }) => kind === 'resume');
+  return [
+    isWatched && `the journal's timestamps show no ${step} between its entries`,
+    !isWatched && isLogged && `no ${step} is logged. A log shows only the steps that some program reported`,
+    suspends.length > 0 && `a suspend is no step: ${describeSeveral(suspends)}`,
+    isMeasured && 'chronyd was synchronised, within 1 s, when it was asked. Its report cannot show earlier steps',
+    !has('tracking') &&
+      has('sources') &&
+      'the sources are healthy. Only "chronyc tracking" says how wrong the clock itself is',
+    reports.some((report) => report.type === 'config' && isChronyConfig(report.rows)) &&
+      'the config has no serious risk. It cannot show what the clock did',
+  ].filter((sentence) => sentence !== false);
+}
+
+function conclude(book: Casebook, found: Pick<Explanation, 'events' | 'findings' | 'reports'>): [Outcome, ...string[]] {
+  const { events, findings, reports } = found;
+  const jumps = events.filter(isJump);
+  if (jumps.length > 0) return ['jumped', jumpSentence(jumps), ...largest(jumps).doubts];
+  const hint = findings.some(({ code }) => code === 'stamps_go_back')
+    ? ['some stamps go backwards, which is only a hint']
+    : [];
+  const [worst] = findings;
+  if (worst?.severity === 'warning') {
+    const noStep = events.length > 0 && worst.code !== 'clock_wrong' ? ['no step is logged'] : [];
+    return ['warning', worst.message, ...noStep, ...hint];
+  }
+  const good = reassurances(book, events, reports);
+  if (good.length > 0) return ['fine', ...good, ...hint];
+  if (worst) return ['unknown', `there is too little here for a verdict: ${worst.message}`];
+  if (reports.some(({ type }) => type === 'sourcestats')) {
+    return ['unknown', 'sourcestats alone allows no verdict. Add the output of "chronyc tracking"'];
+  }
+  if (book.lines === 0) return ['unknown', 'the input is empty'];
+  const where = isBounded(book.period) ? 'in this period' : 'in this input';
+  return ['unknown', `nothing about time was found ${where}, which does not mean that the clock was right`];
+}
+
+export function explain(book: Casebook): Explanation {
+  const { period, pools, inputs, lines, unreadLines } = book;
+  const inPeriod = ({ wall }: Sighting) => overlaps(period, wall, wall);
+  const { groups, falls } = groupSightings(book);
+  const events = toEvents(groups).filter(({ before, after, lead }) => {
+    const earliest = (wall: typeof before) => movedWall(wall, -(lead.windowMs ?? 0));
+    return overlaps(period, earliest(before), after) || overlaps(period, earliest(after), before ?? after);
+  });
+  const judged = book.reports.all();
+  const findings = [
+    ...eventFindings(events),
+    ...reportFindings(judged),
+    ...noticeFindings(pools.notices.all().filter(inPeriod), pools.daemons.all()),
+    ...fallFindings(falls.filter(inPeriod)),
+    ...limitFindings(book),
+  ].sort((a, b) => Number(b.severity === 'warning') - Number(a.severity === 'warning'));
+  const byKind = new Map<string, Pasted>();
+  for (const { report } of judged) {
+    const key = [report.type, report.host ?? report.input].join();
+    byKind.delete(key);
+    byKind.set(key, report);
+  }
+  const reports = [...byKind.values()];
+  const [outcome, ...conclusion] = conclude(book, { events, findings, reports });
+  return { outcome, conclusion, findings, events, reports, inputs, lines, unreadLines };
+}

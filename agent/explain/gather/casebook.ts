@@ -1,0 +1,71 @@
+import { printable } from '../../text/printable.ts';
+import type { Finding } from '../codes.ts';
+import { judgePasted } from '../judge/pasted.ts';
+import { overlaps, type Period } from '../period.ts';
+import type { Sighting } from '../sighting.ts';
+import { JournalStamps } from './journal-stamps.ts';
+import { Pool } from './pool.ts';
+import type { Pasted } from './reports.ts';
+
+export const MOST_OF_A_KIND = 5000;
+export const MOST_REPORTS = 200;
+/** The witnesses of an event just inside the period may lie outside it. */
+const MARGIN_MS = 30 * 60e3;
+
+export interface JudgedReport {
+  readonly report: Pasted;
+  readonly findings: readonly Finding[];
+}
+
+const bySize = ({ sizeMs }: Sighting): number => Math.abs(sizeMs ?? 0);
+
+/** All that the inputs say about time, in bounded memory. Each kind has its own pool, so no flood hides a step. */
+export class Casebook {
+  readonly period: Period;
+  readonly inputs: string[] = [];
+  lines = 0;
+  unreadLines = 0;
+  runs = 0;
+  /** Lines in the period that show a time daemon at work, and nothing more. */
+  routineLines = 0;
+  readonly journal = new JournalStamps();
+  readonly reports = new Pool<JudgedReport>(MOST_REPORTS, ({ findings }) =>
+    Number(findings.some(({ severity }) => severity === 'warning')),
+  );
+  readonly pools = {
+    steps: new Pool(MOST_OF_A_KIND, bySize),
+    hints: new Pool<Sighting>(MOST_OF_A_KIND),
+    slews: new Pool(MOST_OF_A_KIND, bySize),
+    sleeps: new Pool<Sighting>(MOST_OF_A_KIND),
+    falls: new Pool<Sighting>(MOST_OF_A_KIND),
+    notices: new Pool<Sighting>(MOST_OF_A_KIND),
+    daemons: new Pool<Sighting>(MOST_OF_A_KIND),
+  };
+
+  constructor(period: Period) {
+    this.period = period;
+  }
+
+  add(sighting: Sighting): void {
+    const { kind, sizeMs, wall, form } = sighting;
+    if (kind === 'routine') {
+      if (overlaps(this.period, wall, wall)) this.routineLines++;
+      if (!form.startsWith('agent:')) return;
+    }
+    if (!overlaps(this.period, wall, wall, MARGIN_MS + Math.abs(sizeMs ?? 0))) return;
+    const host = sighting.host && printable(sighting.host);
+    this.#poolFor(sighting).add({ ...sighting, host, detail: printable(sighting.detail) });
+  }
+
+  addReport(report: Pasted): void {
+    this.reports.add({ report, findings: judgePasted(report) });
+  }
+
+  #poolFor({ kind, sizeMs }: Sighting): Pool<Sighting> {
+    const { steps, hints, slews, sleeps, falls, notices, daemons } = this.pools;
+    if (kind === 'step' || kind === 'clock_set') return sizeMs === null || kind === 'clock_set' ? hints : steps;
+    if (kind === 'sleep' || kind === 'resume') return sleeps;
+    if (kind === 'notice' || kind === 'clocksource') return notices;
+    return kind === 'slew' ? slews : kind === 'stamp_fell' ? falls : daemons;
+  }
+}

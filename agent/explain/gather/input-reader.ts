@@ -1,0 +1,140 @@
+import { Blocks } from '../parse/blocks.ts';
+import { MENTIONS_TIME } from '../parse/claim.ts';
+import { cleanLine, splitJoined } from '../parse/clean.ts';
+import type { Item, LogItem } from '../parse/item.ts';
+import { onlyMeasured } from '../parse/more-messages.ts';
+import { type ItemSink, Unwrapper } from '../parse/unwrapper.ts';
+import { type Claim, claim, type Place } from '../sighting.ts';
+import type { Casebook } from './casebook.ts';
+import { dullLineSkimmer } from './dull-lines.ts';
+import { MOST_HOSTS, PlainStamps } from './plain-stamps.ts';
+import { ReportAssembler } from './reports.ts';
+
+/** Takes the lines of one input, in order, and writes what they say in the casebook. */
+export class InputReader implements ItemSink {
+  readonly #book: Casebook;
+  readonly #input: string;
+  readonly #unwrapper = new Unwrapper(this);
+  readonly #blocks = new Blocks(this);
+  readonly #reports = new ReportAssembler((report) => this.#book.addReport(report));
+  readonly #stamps = new PlainStamps((said, host, wall, line) => {
+    const moment = { host, wall, bootId: this.#bootId, monotonicMs: null };
+    this.#book.add({ ...said, ...moment, ...this.#place(line), witness: 'log', boots: this.#bootsOf(host) });
+  });
+  readonly #skim = dullLineSkimmer((host, wall) => {
+    this.#unwrapper.flush();
+    this.#stamps.add(host, wall, this.#line);
+  });
+  #line = 0;
+  #run: number;
+  #bootId: string | null = null;
+  /** journalctl's marks, which name no host, and each host's own first lines. */
+  #reboots = 0;
+  readonly #boots = new Map<string | null, number>();
+  /** The line before, if it was only skimmed. It may yet turn out to be the start of a wrapped one. */
+  #skimmed: string | null = null;
+  #prompt: Extract<Item, { type: 'prompt' }> | null = null;
+  #toldUnclearDate = false;
+
+  constructor(book: Casebook, input: string) {
+    this.#book = book;
+    this.#input = input;
+    this.#run = ++book.runs;
+    book.inputs.push(input);
+  }
+
+  line(raw: string): void {
+    this.#line++;
+    if (this.#skim(raw)) {
+      this.#skimmed = raw;
+      return;
+    }
+    const skimmed = this.#skimmed;
+    this.#skimmed = null;
+    // An entry as journalctl wrote it needs no mending.
+    const isWhole = raw.startsWith('{"') && raw.endsWith('}') && !/\} ?\{"/.test(raw);
+    const text = isWhole ? raw : cleanLine(raw);
+    if (this.#blocks.take(text, this.#line)) {
+      this.#unwrapper.flush();
+      return;
+    }
+    if (skimmed && !/\d:\d\d:\d\d/.test(text) && MENTIONS_TIME.test(`${skimmed}${text} ${skimmed.trim()} ${text}`)) {
+      this.#unwrapper.add(cleanLine(skimmed), this.#line - 1);
+    }
+    for (const record of isWhole ? [text] : splitJoined(text)) this.#unwrapper.add(record, this.#line);
+  }
+
+  overlong(): void {
+    this.#line++;
+    this.unread(1);
+  }
+
+  end(): void {
+    this.#unwrapper.flush();
+    this.#blocks.flush();
+    this.#reports.flush();
+    this.#stamps.forgetAll();
+    this.#book.lines += this.#line;
+  }
+
+  unread(lines: number): void {
+    this.#book.unreadLines += lines;
+  }
+
+  item(item: Item, line: number): void {
+    if (item.type === 'log') {
+      this.#addLog(item, line);
+      return;
+    }
+    if (item.type === 'reboot' || item.type === 'prompt') {
+      this.#stamps.forgetAll();
+      if (item.type === 'reboot') this.#reboots++;
+      else this.#run = ++this.#book.runs;
+      this.#bootId = item.type === 'reboot' ? item.bootId : null;
+      if (item.type === 'prompt') this.#prompt = { ...item, host: item.host ?? this.#prompt?.host ?? null };
+    }
+    this.#reports.add(item, this.#place(line));
+  }
+
+  #place(line: number): Place {
+    return { input: this.#input, line, run: this.#run };
+  }
+
+  #bootsOf(host: string | null): number {
+    return this.#reboots + (this.#boots.get(host) ?? 0);
+  }
+
+  #addLog(item: LogItem, line: number): void {
+    const { witness, wall, monotonicMs, eventId } = item;
+    const host = item.host ?? this.#prompt?.host ?? null;
+    const bootId = item.bootId ?? this.#bootId;
+    if (item.boots) {
+      this.#stamps.forget(host);
+      if (this.#boots.size < MOST_HOSTS) this.#boots.set(structuredClone(host), (this.#boots.get(host) ?? 0) + 1);
+    }
+    const hasBothStamps = witness === 'journal' && bootId !== null && wall !== null && monotonicMs !== null;
+    if (hasBothStamps) this.#book.journal.add(host, bootId, wall.ms, monotonicMs, this.#place(line));
+    else if (wall && witness !== 'agent') this.#stamps.add(host, wall, line);
+    if (!item.claim) return;
+
+    const boots = this.#bootsOf(host);
+    const tell = (said: Claim) =>
+      this.#book.add({ ...said, host, bootId, wall, monotonicMs, witness, eventId, boots, ...this.#place(line) });
+    if (item.claim.kind === 'sleep' && !hasBothStamps) this.#stamps.sleep(host, item.claim.detail);
+    if (item.claim.kind === 'resume') this.#stamps.wake(host);
+    tell(this.#asCommanded(item.claim));
+    if (item.unclear && !this.#toldUnclearDate) {
+      this.#toldUnclearDate = true;
+      const meaning = 'a date is not valid, or can be read in two ways, so its events are given no time';
+      tell(claim('notice', 'date', item.unclear, { notice: { code: 'ambiguous_date', meaning } }));
+    }
+  }
+
+  /** `ntpdate -q` prints the words of a step, and makes none. */
+  #asCommanded(said: Claim): Claim {
+    if (said.cause !== 'ntpdate' || said.sizeMs === null) return said;
+    if (!/\bntpdate\b.* -[a-z]*[qd]/.test(this.#prompt?.command ?? '')) return said;
+    const reading = onlyMeasured([String(said.sizeMs / 1e3)]);
+    return claim(reading.kind, said.form, said.detail, reading);
+  }
+}

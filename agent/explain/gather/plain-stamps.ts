@@ -1,0 +1,91 @@
+// What the stamps of a plain log show by themselves: the length of a suspend, and time that runs backwards.
+import { formatDuration } from '../../text/duration.ts';
+import { type Claim, claim, FORMS } from '../sighting.ts';
+import { elapsedMs, spansLeapDay, type Wall } from '../wall.ts';
+
+export const MOST_HOSTS = 10_000;
+/** Programs stamp their own lines, so neighbours are often a second or two out of order. */
+const SMALLEST_FALL_MS = 3000;
+/** Going to sleep has pauses of its own, but none as long as this. */
+const SURELY_ASLEEP_MS = 60_000;
+const SHORTEST_SLEEP_MS = 2000;
+/** A host that logs this many lines after announcing a suspend has stayed awake. */
+const LINES_BEFORE_SLEEP = 300;
+
+interface Gap {
+  readonly sizeMs: number | null;
+  readonly wall: Wall;
+  readonly line: number;
+}
+
+interface HostStamps {
+  readonly name: string | null;
+  last: Wall;
+  sleep: { readonly announcement: string; linesLeft: number; longest: Gap | null } | null;
+}
+
+type Tell = (said: Claim, host: string | null, wall: Wall, line: number) => void;
+
+export class PlainStamps {
+  readonly #hosts = new Map<string | null, HostStamps>();
+  readonly #tell: Tell;
+  #recent: HostStamps | undefined;
+
+  constructor(tell: Tell) {
+    this.#tell = tell;
+  }
+
+  /** Called for nearly every line of a large log. */
+  add(name: string | null, wall: Wall, line: number): void {
+    const host = this.#recent?.name === name ? this.#recent : this.#hosts.get(name);
+    this.#recent = host;
+    if (!host) {
+      const copy = structuredClone(name);
+      if (this.#hosts.size < MOST_HOSTS) this.#hosts.set(copy, { name: copy, last: wall, sleep: null });
+      return;
+    }
+    const { last } = host;
+    host.last = wall;
+    // Lines in two formats come from two logs.
+    if (last.hasYear !== wall.hasYear || (last.zoneMinutes === null) !== (wall.zoneMinutes === null)) return;
+    const gapMs = elapsedMs(last, wall);
+    if (gapMs <= -SMALLEST_FALL_MS) {
+      const detail = `the stamps go back by ${formatDuration(gapMs)}`;
+      this.#tell(claim('stamp_fell', 'log:fell', detail, { sizeMs: gapMs }), host.name, wall, line);
+    }
+    const { sleep } = host;
+    if (!sleep) return;
+    if (gapMs >= Math.max(SHORTEST_SLEEP_MS, sleep.longest?.sizeMs ?? 0)) {
+      sleep.longest = { sizeMs: spansLeapDay(last, wall) ? null : gapMs, wall, line };
+    }
+    if (gapMs >= SURELY_ASLEEP_MS || --sleep.linesLeft === 0) this.wake(name);
+  }
+
+  sleep(name: string | null, announcement: string): void {
+    const host = this.#hosts.get(name);
+    if (host)
+      host.sleep ??= { announcement: structuredClone(announcement), linesLeft: LINES_BEFORE_SLEEP, longest: null };
+  }
+
+  /** The suspend was the longest silence since it was announced. */
+  wake(name: string | null): void {
+    const host = this.#hosts.get(name);
+    if (!host?.sleep) return;
+    const { announcement, longest } = host.sleep;
+    host.sleep = null;
+    if (!longest) return;
+    const said = claim('resume', FORMS.gap, `the log falls silent after "${announcement}"`, { sizeMs: longest.sizeMs });
+    this.#tell(said, host.name, longest.wall, longest.line);
+  }
+
+  /** At a reboot of one host. */
+  forget(name: string | null): void {
+    this.wake(name);
+    this.#hosts.delete(name);
+    this.#recent = undefined;
+  }
+
+  forgetAll(): void {
+    for (const name of this.#hosts.keys()) this.forget(name);
+  }
+}

@@ -1,0 +1,105 @@
+import { utcWall } from '../wall.ts';
+import { programOf, readClaim } from './claim.ts';
+import { type Item, type LogItem, NO_MOMENT } from './item.ts';
+import { readJson } from './json-record.ts';
+import { readStamp, type Stamp } from './stamp.ts';
+
+const HOST = String.raw`(?<host>[\w.-]{1,255}|[\da-f]*:[\da-f:]*[\da-f])`;
+/** BusyBox, OpenWrt and ntpd-rs put a level before the tag. */
+const LEVEL = String.raw`(?:(?:daemon|kern|user|local\d)\.\w+ |<\w+> |TRACE |DEBUG |INFO |WARN |ERROR )?`;
+const TAG = String.raw`(?<tag>[\w./@()-]{1,80})(?:\[(?<pid>\d+)\])?:(?: |$)`;
+const HEADERS = [
+  new RegExp(`^${LEVEL}${TAG}`),
+  new RegExp(`^${HOST} ${LEVEL}${TAG}`),
+  // RFC 5424.
+  new RegExp(String.raw`^${HOST} (?<tag>[\w./-]+) (?<pid>\d+|-) \S+ (?:-|(?:\[[^\]]*\])+) `),
+];
+const TAG_ANYWHERE = new RegExp(String.raw`(?:^|[\s|"'\x60])(?:${HOST} )?${TAG}`, 'g');
+/** From pdsh, clush and Docker Compose. */
+const LABEL = /^(?<label>[\w.-]{1,255})(?::| \|) /;
+const KERNEL_UPTIME = /^\[ ?\d+\.\d+\] /;
+const AUDIT_STAMP = /^(?:node=(\S+) )?type=\w+ msg=audit\((\d{1,11}\.\d+):/;
+const BURIED_CHRONYD = /System clock (?:was stepped|wrong) by |(?:For|Back)ward time jump detected/;
+
+interface Header {
+  readonly host: string | null;
+  readonly tag: string | null;
+  readonly pid: string | null;
+  readonly message: string;
+}
+
+function headerOf(text: string): Header | null {
+  for (const form of HEADERS) {
+    const match = form.exec(text);
+    if (!match?.groups) continue;
+    const { host = null, tag = null, pid = null } = match.groups;
+    return { host, tag, pid, message: text.slice(match[0].length) };
+  }
+  return null;
+}
+
+function toItems(stamp: Stamp | null, header: Header): readonly Item[] {
+  const { host } = header;
+  let { tag, pid, message } = header;
+  if (tag === 'kernel') {
+    message = message.replace(KERNEL_UPTIME, '');
+    // systemd and journald write to the kernel's log at times.
+    const inner = headerOf(message);
+    if (inner?.pid) ({ tag, pid, message } = inner);
+  }
+  const said = readClaim(tag, message);
+  // Each instance of systemd tells of the same change.
+  const claim = said?.form === 'systemd:changed' ? { ...said, form: `${said.form}:${pid}` } : said;
+  const { wall = null, monotonicMs = null, unclear = null } = stamp ?? {};
+  const boots = (tag ?? 'kernel') === 'kernel' && message.startsWith('Linux version ');
+  const item: LogItem = { type: 'log', witness: 'log', ...NO_MOMENT, host, wall, monotonicMs, claim, boots, unclear };
+  return [item, ...((message.startsWith('{"') && readJson(message, host)) || [])];
+}
+
+const saysSomething = (items: readonly Item[]): boolean =>
+  items.length > 1 || items.some((item) => item.type === 'log' && item.claim !== null);
+
+/** A line that starts with a stamp. */
+export function readStampedLine(line: string): readonly Item[] | null {
+  const stamp = readStamp(line.replace(/^<\d{1,3}>(?:1 )?/, ''));
+  if (!stamp) return null;
+  const rest = stamp.rest.replace(/^std(?:out|err) [FP] /, '');
+  const header = headerOf(rest);
+  if (header?.pid || (header?.tag && programOf(header.tag))) return toItems(stamp, header);
+  // In "clocksource: Switched to" and "Can't synchronise: no majority", what looks like a tag is part of the message.
+  const whole = toItems(stamp, { host: null, tag: null, pid: null, message: rest });
+  if (saysSomething(whole)) return whole;
+  // dmesg has no hosts, and its messages are full of colons.
+  const tagged = header && stamp.monotonicMs === null && !line.startsWith('[') ? toItems(stamp, header) : null;
+  return tagged && saysSomething(tagged) ? tagged : (buried(stamp, rest, !header) ?? tagged ?? whole);
+}
+
+/** A known message behind a prefix that we do not know, as log viewers export it. */
+function buried(stamp: Stamp | null, text: string, mayBeUntagged: boolean): readonly Item[] | null {
+  for (const match of text.matchAll(TAG_ANYWHERE)) {
+    const { host = null, tag = '', pid = null } = match.groups ?? {};
+    if (!programOf(tag)) continue;
+    const message = text.slice(match.index + match[0].length);
+    const followsStamp = /\d:\d\d\S*$/.test(text.slice(0, match.index));
+    return toItems(stamp, { host: followsStamp ? host : null, tag, pid, message });
+  }
+  const start = mayBeUntagged ? text.search(BURIED_CHRONYD) : -1;
+  const items = start > 0 ? toItems(stamp, { host: null, tag: null, pid: null, message: text.slice(start) }) : null;
+  return items && saysSomething(items) ? items : null;
+}
+
+/** A line of a log that has no stamp at its start. */
+export function readUnstampedLine(line: string): readonly Item[] | null {
+  const [, node = null, seconds] = AUDIT_STAMP.exec(line) ?? [];
+  const stamp = seconds ? { wall: utcWall(Number(seconds) * 1e3), monotonicMs: null, unclear: null, rest: '' } : null;
+  const bare = toItems(stamp, { host: node, tag: null, pid: null, message: line });
+  const label = LABEL.exec(line);
+  const labelled = label && readStampedLine(line.slice(label[0].length));
+  if (labelled) {
+    const host = label.groups?.label ?? null;
+    return labelled.map((item) => (item.type === 'log' ? { ...item, host: item.host ?? host } : item));
+  }
+  const header = headerOf(line);
+  if (header?.pid) return toItems(null, header);
+  return stamp || saysSomething(bare) ? bare : buried(null, line, true);
+}

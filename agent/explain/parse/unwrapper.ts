@@ -1,0 +1,89 @@
+import { MENTIONS_TIME } from './claim.ts';
+import type { Item } from './item.ts';
+import { readLine } from './line.ts';
+
+export interface ItemSink {
+  item(item: Item, line: number): void;
+  unread(lines: number): void;
+}
+
+interface Held {
+  readonly line: number;
+  items: readonly Item[] | null;
+  /** The ways to join its lines so far: a break may have replaced a space, or cut a word. */
+  joinings: readonly string[];
+  lines: number;
+  /** How many of those lines have added nothing yet. */
+  idle: number;
+}
+
+const MOST_LINES = 40;
+const MOST_JOININGS = 8;
+const LONGEST_JOINING = 8192;
+/** Unread text that may be the start of a record: JSON, CSV, a row of sources or a stamp. */
+const MAY_START_RECORD = /^[{^#=[]|,\d|\d:\d\d/;
+
+/** 0 not understood; 1 understood, with nothing to say; 2 cut short; 3 whole. */
+function worth(items: readonly Item[] | null): number {
+  const last = items?.at(-1);
+  if (!last) return 0;
+  if (last.type === 'labelled') return last.fields ? 3 : 1;
+  if (last.type !== 'log') return last.type === 'noise' ? 1 : 3;
+  if (!last.claim) return 1;
+  const { kind, sizeMs, notice, form } = last.claim;
+  return notice?.code === 'line_cut' || (kind === 'step' && sizeMs === null && /:\d+$/.test(form)) ? 2 : 3;
+}
+
+function gist(items: readonly Item[] | null): string {
+  const last = items?.at(-1);
+  return last?.type === 'log' ? `${last.claim?.form} ${last.claim?.sizeMs}` : '';
+}
+
+const startsRecord = ([first]: readonly Item[]): boolean =>
+  first?.type !== 'log' ? first?.type !== 'directive' : first.wall !== null || first.monotonicMs !== null;
+
+/** Holds each line until the next shows whether it was wrapped. Lines are joined only if they then say more. */
+export class Unwrapper {
+  readonly #sink: ItemSink;
+  #held: Held | null = null;
+
+  constructor(sink: ItemSink) {
+    this.#sink = sink;
+  }
+
+  add(text: string, line: number): void {
+    const items = readLine(text);
+    const held = this.#held;
+    const mayContinue = held && (!items || (worth(held.items) < 3 && !startsRecord(items)));
+    if (mayContinue && this.#join(held, text, items === null)) return;
+    this.flush();
+    this.#held = { line, items, joinings: [text], lines: 1, idle: items ? 0 : 1 };
+  }
+
+  flush(): void {
+    const held = this.#held;
+    if (!held) return;
+    this.#held = null;
+    for (const item of held.items ?? []) this.#sink.item(item, held.line);
+    this.#sink.unread(held.idle);
+  }
+
+  /** Whether the text now belongs to the held line. */
+  #join(held: Held, text: string, isUnread: boolean): boolean {
+    const [first = ''] = held.joinings;
+    if (held.lines >= MOST_LINES || first === '' || first.length + text.length > LONGEST_JOINING) return false;
+    if (!held.items && !MAY_START_RECORD.test(first) && !MENTIONS_TIME.test(`${first} ${text}`)) return false;
+    const all = held.joinings.flatMap((start) => [start + text, `${start} ${text}`]);
+    const joinings = all.length > MOST_JOININGS ? [all[0] ?? '', all.at(-1) ?? ''] : all;
+    let best = held.items;
+    for (const items of joinings.map(readLine)) {
+      const amends = best === held.items && worth(items) === 3 && gist(items) !== gist(best);
+      if (worth(items) > worth(best) || amends) best = items;
+    }
+    const improved = best !== held.items;
+    // The start of a wrapped record is not the end of the one before.
+    if (!improved && (!isUnread || text.startsWith('{"') || /^[\^#][*+?x~-] /.test(text))) return false;
+    Object.assign(held, { items: best, joinings, lines: held.lines + 1, idle: improved ? 0 : held.idle + 1 });
+    return true;
+  }
+}
