@@ -3,7 +3,7 @@ import type { FoundEvent } from './judge/events.ts';
 import { formatWall, type Wall } from './wall.ts';
 
 export const counted = (count: number, noun: string): string =>
-  `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
+  `${String(count).replace(/\B(?=(\d{3})+$)/g, ',')} ${noun}${count === 1 ? '' : 's'}`;
 
 export const atTime = (wall: Wall | null): string => (wall ? ` at ${formatWall(wall)}` : '');
 

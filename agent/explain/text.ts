@@ -126,7 +126,7 @@ function findingLines(findings: readonly Finding[]): string[] {
 export function toText(explanation: Explanation): string {
   const { outcome, conclusion, findings, reports, inputs, lines, unreadLines } = explanation;
   const source = inputs.length > 3 ? counted(inputs.length, 'file') : inputs.join(', ');
-  const unread = unreadLines > 0 ? `; ${unreadLines.toLocaleString('en')} not understood` : '';
+  const unread = unreadLines > 0 ? `; ${counted(unreadLines, 'line')} not understood` : '';
   return [
     labelled(HEADINGS[outcome], conclusion),
     ...timelines(explanation),

@@ -43,6 +43,7 @@ const inStandInYear = (wall: Wall): number =>
 export function elapsedMs(from: Wall, to: Wall): number {
   if (from.hasYear && to.hasYear) return to.ms - from.ms;
   const ms = inStandInYear(to) - inStandInYear(from);
+  if (Math.abs(ms) < 183 * DAY_MS) return ms;
   return ms - Math.round(ms / (366 * DAY_MS)) * 366 * DAY_MS;
 }
 

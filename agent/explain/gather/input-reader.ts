@@ -6,9 +6,12 @@ import { onlyMeasured } from '../parse/more-messages.ts';
 import { type ItemSink, Unwrapper } from '../parse/unwrapper.ts';
 import { type Claim, claim, type Place } from '../sighting.ts';
 import type { Casebook } from './casebook.ts';
-import { dullLineSkimmer } from './dull-lines.ts';
+import { DullLineSkimmer } from './dull-lines.ts';
 import { MOST_HOSTS, PlainStamps } from './plain-stamps.ts';
 import { ReportAssembler } from './reports.ts';
+
+/** Common, and without the tag that the skimmer needs. */
+const SYSLOGD_REMARK = /^\w{3} [ \d]\d [\d:]{8} \S+ (?:last message repeated \d+ times?|-- MARK --)$/;
 
 /** Takes the lines of one input, in order, and writes what they say in the casebook. */
 export class InputReader implements ItemSink {
@@ -21,10 +24,7 @@ export class InputReader implements ItemSink {
     const moment = { host, wall, bootId: this.#bootId, monotonicMs: null };
     this.#book.add({ ...said, ...moment, ...this.#place(line), witness: 'log', boots: this.#bootsOf(host) });
   });
-  readonly #skim = dullLineSkimmer((host, wall) => {
-    this.#unwrapper.flush();
-    this.#stamps.add(host, wall, this.#line);
-  });
+  readonly #skimmer = new DullLineSkimmer(this.#stamps);
   #line = 0;
   #run: number;
   #bootId: string | null = null;
@@ -32,7 +32,7 @@ export class InputReader implements ItemSink {
   #reboots = 0;
   readonly #boots = new Map<string | null, number>();
   /** The line before, if it was only skimmed. It may yet turn out to be the start of a wrapped one. */
-  #skimmed: string | null = null;
+  #skimmed: Buffer | null = null;
   #prompt: Extract<Item, { type: 'prompt' }> | null = null;
   #toldUnclearDate = false;
 
@@ -43,14 +43,18 @@ export class InputReader implements ItemSink {
     book.inputs.push(input);
   }
 
+  skim(bytes: Buffer, start: number): number {
+    const end = this.#skimmer.skim(bytes, start, this.#line + 1, () => this.#unwrapper.flush());
+    this.#line += this.#skimmer.lines;
+    if (end > start) this.#skimmed = bytes.subarray(this.#skimmer.lastStart, end);
+    return end;
+  }
+
   line(raw: string): void {
     this.#line++;
-    if (this.#skim(raw)) {
-      this.#skimmed = raw;
-      return;
-    }
-    const skimmed = this.#skimmed;
+    const skimmed = this.#skimmed?.toString().trimEnd();
     this.#skimmed = null;
+    if (SYSLOGD_REMARK.test(raw)) return;
     // An entry as journalctl wrote it needs no mending.
     const isWhole = raw.startsWith('{"') && raw.endsWith('}') && !/\} ?\{"/.test(raw);
     const text = isWhole ? raw : cleanLine(raw);
@@ -58,7 +62,7 @@ export class InputReader implements ItemSink {
       this.#unwrapper.flush();
       return;
     }
-    if (skimmed && !/\d:\d\d:\d\d/.test(text) && MENTIONS_TIME.test(`${skimmed}${text} ${skimmed.trim()} ${text}`)) {
+    if (skimmed && !/\d:\d\d:\d\d/.test(text) && MENTIONS_TIME.test(`${skimmed}${text} ${skimmed} ${text}`)) {
       this.#unwrapper.add(cleanLine(skimmed), this.#line - 1);
     }
     for (const record of isWhole ? [text] : splitJoined(text)) this.#unwrapper.add(record, this.#line);

@@ -18,9 +18,10 @@ interface Gap {
   readonly line: number;
 }
 
-interface HostStamps {
+export interface HostStamps {
   readonly name: string | null;
-  last: Wall;
+  /** Changed in place, so that an ordinary line allocates nothing. */
+  last: { -readonly [Key in keyof Wall]: Wall[Key] } | null;
   sleep: { readonly announcement: string; linesLeft: number; longest: Gap | null } | null;
 }
 
@@ -29,25 +30,38 @@ type Tell = (said: Claim, host: string | null, wall: Wall, line: number) => void
 export class PlainStamps {
   readonly #hosts = new Map<string | null, HostStamps>();
   readonly #tell: Tell;
-  #recent: HostStamps | undefined;
 
   constructor(tell: Tell) {
     this.#tell = tell;
   }
 
+  /** Past the limit on hosts, the record is not kept. */
+  of(name: string | null): HostStamps {
+    const known = this.#hosts.get(name);
+    if (known) return known;
+    const host = { name: structuredClone(name), last: null, sleep: null };
+    if (this.#hosts.size < MOST_HOSTS) this.#hosts.set(host.name, host);
+    return host;
+  }
+
+  add(name: string | null, { ms, zoneMinutes, hasYear }: Wall, line: number): void {
+    // Among lines with hosts, one whose host we could not make out may be anyone's.
+    if (name !== null || this.#hosts.size <= 1) this.addTo(this.of(name), ms, zoneMinutes, hasYear, line);
+  }
+
   /** Called for nearly every line of a large log. */
-  add(name: string | null, wall: Wall, line: number): void {
-    const host = this.#recent?.name === name ? this.#recent : this.#hosts.get(name);
-    this.#recent = host;
-    if (!host) {
-      const copy = structuredClone(name);
-      if (this.#hosts.size < MOST_HOSTS) this.#hosts.set(copy, { name: copy, last: wall, sleep: null });
-      return;
-    }
+  addTo(host: HostStamps, ms: number, zoneMinutes: number | null, hasYear: boolean, line: number): void {
     const { last } = host;
-    host.last = wall;
+    const isOrdinary = last !== null && last.hasYear === hasYear && last.zoneMinutes === zoneMinutes && !host.sleep;
+    if (isOrdinary && ms - last.ms > -SMALLEST_FALL_MS && ms - last.ms < SURELY_ASLEEP_MS) last.ms = ms;
+    else this.#compare(host, { ms, zoneMinutes, hasYear }, line);
+  }
+
+  #compare(host: HostStamps, wall: Wall, line: number): void {
+    const { last, name } = host;
+    host.last = { ms: wall.ms, zoneMinutes: wall.zoneMinutes, hasYear: wall.hasYear };
     // Lines in two formats come from two logs.
-    if (last.hasYear !== wall.hasYear || (last.zoneMinutes === null) !== (wall.zoneMinutes === null)) return;
+    if (last?.hasYear !== wall.hasYear || (last.zoneMinutes === null) !== (wall.zoneMinutes === null)) return;
     const gapMs = elapsedMs(last, wall);
     if (gapMs <= -SMALLEST_FALL_MS) {
       const detail = `the stamps go back by ${formatDuration(gapMs)}`;
@@ -81,8 +95,7 @@ export class PlainStamps {
   /** At a reboot of one host. */
   forget(name: string | null): void {
     this.wake(name);
-    this.#hosts.delete(name);
-    this.#recent = undefined;
+    this.of(name).last = null;
   }
 
   forgetAll(): void {

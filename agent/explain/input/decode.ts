@@ -1,13 +1,13 @@
 // From bytes to lines, a chunk at a time.
 import { pipeline, Readable } from 'node:stream';
-import { StringDecoder } from 'node:string_decoder';
 import { createGunzip } from 'node:zlib';
 import { UsageError } from '../../errors.ts';
-import type { LineHandler } from '../../process/lines.ts';
+import { type LineHandler, lineSplitter } from '../../process/lines.ts';
 
 /** `events --json` prints up to 10,000 events on one line. */
 export const LONGEST_LINE = 8 << 20;
 const MAGIC_BYTES = 8;
+const NEWLINE = 0x0a;
 
 const REFUSED: readonly (readonly [magic: RegExp, why: string])[] = [
   [/^4c504b5348485248/, 'it is a journal file; give its folder to --journal-dir'],
@@ -33,14 +33,14 @@ async function peek(bytes: AsyncIterable<Buffer>): Promise<[string, AsyncIterabl
   return [head.toString('hex', 0, MAGIC_BYTES), whole()];
 }
 
-async function* textOf(bytes: AsyncIterable<Buffer>, unzipped = false): AsyncGenerator<string> {
+async function* utf8Of(bytes: AsyncIterable<Buffer>, unzipped = false): AsyncGenerator<Buffer> {
   const [magic, whole] = await peek(bytes);
   const refusal = REFUSED.find(([pattern]) => pattern.test(magic));
   if (refusal) throw new UsageError(refusal[1]);
   if (magic.startsWith('1f8b')) {
     if (unzipped) throw new UsageError('it is gzipped twice; pipe it through zcat');
     // A failure reaches us through the stream that is returned.
-    yield* textOf(
+    yield* utf8Of(
       pipeline(Readable.from(whole, { highWaterMark: 1 }), createGunzip({ chunkSize: 1 << 16 }), () => {}),
       true,
     );
@@ -51,31 +51,33 @@ async function* textOf(bytes: AsyncIterable<Buffer>, unzipped = false): AsyncGen
     : /^feff|^(?:00[2-7].){4}/.test(magic)
       ? 'utf-16be'
       : null;
-  const [wide, narrow] = [utf16 && new TextDecoder(utf16), new StringDecoder()];
-  // On a stream of UTF-8, StringDecoder is several times as fast as TextDecoder.
-  for await (const chunk of whole) yield wide ? wide.decode(chunk, { stream: true }) : narrow.write(chunk);
+  const decoder = utf16 && new TextDecoder(utf16);
+  for await (const chunk of whole) yield decoder ? Buffer.from(decoder.decode(chunk, { stream: true })) : chunk;
 }
 
-/** Unlike a child's output, a paste may end its lines in three ways, and its last line in none. */
-export async function readAllLines(bytes: AsyncIterable<Buffer>, handler: LineHandler): Promise<void> {
-  let unfinished: string | null = '';
-  let afterReturn = false;
-  const finish = (end: string) => {
-    if (unfinished === null || unfinished.length + end.length > LONGEST_LINE) handler.overlong();
-    else handler.line(unfinished + end);
-    unfinished = '';
-  };
-  for await (const chunk of textOf(bytes)) {
-    if (chunk === '') continue;
-    let text = afterReturn && chunk.startsWith('\n') ? chunk.slice(1) : chunk;
-    afterReturn = chunk.endsWith('\r');
-    if (text.includes('\r')) text = text.replace(/\r\n?/g, '\n');
-    let start = 0;
-    for (let end = text.indexOf('\n'); end >= 0; end = text.indexOf('\n', start)) {
-      finish(text.slice(start, end));
-      start = end + 1;
+export interface SkimmingHandler extends LineHandler {
+  /** May take whole lines from `start` on, undecoded. It returns where it stopped. */
+  skim(bytes: Buffer, start: number): number;
+}
+
+export async function readAllLines(bytes: AsyncIterable<Buffer>, handler: SkimmingHandler): Promise<void> {
+  const split = lineSplitter(LONGEST_LINE, {
+    line(text) {
+      for (const line of text.includes('\r') ? text.replace(/\r{1,2}$/, '').split('\r') : [text]) handler.line(line);
+    },
+    overlong: () => handler.overlong(),
+  });
+  let inLine = false;
+  const readChunk = (chunk: Buffer) => {
+    for (let start = 0, next = 0; start < chunk.length; start = next) {
+      if (!inLine) start = handler.skim(chunk, start);
+      const end = chunk.indexOf(NEWLINE, start);
+      inLine = end < 0;
+      next = inLine ? chunk.length : end + 1;
+      split(chunk.subarray(start, next));
     }
-    unfinished = unfinished === null || unfinished.length > LONGEST_LINE ? null : unfinished + text.slice(start);
-  }
-  if (unfinished !== '') finish('');
+  };
+  for await (const chunk of utf8Of(bytes)) readChunk(chunk);
+  // A paste often lacks its last newline.
+  if (inLine) split(Buffer.from('\n'));
 }

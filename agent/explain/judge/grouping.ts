@@ -161,8 +161,10 @@ export function groupSightings({ pools, journal }: Casebook): Grouping {
   }
   const byText = new Map<string, Group[]>();
   for (const one of [...routine, ...pools.daemons.all().filter(({ kind }) => kind !== 'routine')]) {
-    const alike = byText.get(one.detail) ?? [];
-    byText.set(one.detail, alike);
+    // In any zone and format, copies share the second of their stamps.
+    const key = `${Math.floor((one.wall?.ms ?? 0) / 1e3) % 60} ${one.detail}`;
+    const alike = byText.get(key) ?? [];
+    byText.set(key, alike);
     if (!alike.some(({ lead }) => sameMachine(lead, one) && isCopy(lead, one))) alike.push(groupOf(one));
   }
   return { groups: [...moves, ...slews, ...switches, ...[...byText.values()].flat()], falls };

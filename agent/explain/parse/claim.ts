@@ -5,7 +5,7 @@ import { MORE_MESSAGES } from './more-messages.ts';
 
 /** Every message that we read has one of these in it, or in its sender's name. Most lines of a log have none. */
 export const MENTIONS_TIME =
-  /chrony|ntp|ptp4l|phc2sys|timesyncd|timedated|[Cc]lock|CLOCK|Time [hj]|System time|TSC|PM: |-sleep|INJOFFSET|=1332|stepping|Linux version/;
+  /chrony|ntp|ptp4l|phc2sys|timesyncd|timedated|[Cc]lock|CLOCK|Time [hj]|System time|TSC|PM: |-sleep|INJOFFSET|=1332|stepping|Linux version|wallBefore/;
 
 /** What chronyd puts before a message on standard error, and in a debug build. */
 const CHRONYD_PREFIX = /^(?:\d{4}-\d\d-\d\dT[\d:]{8}Z )?(?:\w+\.c:\d+:\(\w+\) )?/;
@@ -16,11 +16,22 @@ const AUDIT_RECORD = /\btype=(?:1332|TIME_INJOFFSET) (?:msg=)?audit\([^)]*\) ?: 
 const ONLY_SET = ['resolved:change', 'systemd:changed'];
 
 const ANYONE = [...new Set([...Object.keys(SENDERS), ...Object.keys(MORE_MESSAGES)])];
+/** What those programs call themselves. */
+export const PROGRAM_TAGS = [
+  ...new Set([
+    ...Object.values(SENDERS).flatMap((sender) => sender.identifiers),
+    ...Object.keys(MORE_MESSAGES),
+    'chrony',
+  ]),
+];
+/** These write much of any log. Every message of theirs that we read starts with one of the words below. */
+export const TALKATIVE_TAGS = ['systemd', 'kernel'];
+export const OPENING_WORDS = ['Time', 'System', 'Clock', 'clocksource', 'tsc', 'PM', 'Linux', 'audit', 'type'];
 const isSender = (name: string): name is SenderName => Object.hasOwn(SENDERS, name);
 
 /** The name of the program that a tag such as "/usr/sbin/chronyd" stands for, if we read its messages. */
 export function programOf(tag: string): string | null {
-  const name = tag.slice(tag.lastIndexOf('/') + 1).toLowerCase();
+  const name = tag.slice(tag.lastIndexOf('/') + 1);
   return claimedSender(name) ?? (name === 'chrony' ? 'chronyd' : Object.hasOwn(MORE_MESSAGES, name) ? name : null);
 }
 
