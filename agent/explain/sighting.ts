@@ -35,6 +35,8 @@ export interface Place {
 /** One witness's word. Several may tell of the same event. */
 export interface Sighting extends Claim, Moment, Place {
   readonly witness: 'log' | 'journal' | 'agent';
+  /** Among all sightings, since one line may hold several. */
+  readonly order?: number;
   /** How many reboots of its host a plain log has shown before it. */
   readonly boots?: number;
   /** It happened at some time in this long before its stamps. */

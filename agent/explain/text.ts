@@ -26,6 +26,9 @@ const MOST_FINDINGS = 30;
 const labelled = (label: string, lines: readonly string[]): string[] =>
   lines.map((line, index) => `${(index === 0 ? label : '').padEnd(11)} ${printable(line, 1000)}`);
 
+/** Below the last digit, there is no side to name. */
+const orTiny = (text: string): string => text.replace(/^0 ms.*/, 'under 0.001 ms');
+
 const isRoutine = ({ kind }: FoundEvent): boolean => kind.startsWith('source_') || kind === 'daemon_started';
 
 /** Jumps before other events, the larger before the smaller, and of the routine ones the latest. */
@@ -91,7 +94,7 @@ function reportLines(report: Pasted, all: readonly Pasted[]): string[] {
     const { synchronised, offsetMs, errorBoundMs } = summariseTracking(report.tracking);
     const rows = [
       ['Synchronised', synchronised === null ? 'unknown' : synchronised ? 'yes' : 'no'],
-      ['Offset', offsetMs === null ? 'unknown' : offsetMs === 0 ? '0 ms' : formatOffset(offsetMs)],
+      ['Offset', offsetMs === null ? 'unknown' : orTiny(formatOffset(offsetMs))],
       ['Error bound', errorBoundMs === null ? 'unknown' : formatDuration(errorBoundMs)],
     ];
     if (synchronised !== false && refId)
@@ -104,8 +107,8 @@ function reportLines(report: Pasted, all: readonly Pasted[]): string[] {
     name,
     state?.replace('_', ' ') ?? '-',
     reach === null ? '-' : `${reach.toString(2).replaceAll('0', '').length} of last 8`,
-    offsetMs === null ? 'never heard' : formatOffset(offsetMs),
-    errorMs === null ? '-' : formatDuration(errorMs),
+    offsetMs === null ? 'never heard' : orTiny(formatOffset(offsetMs)),
+    errorMs === null ? '-' : orTiny(formatDuration(errorMs)),
   ]);
   if (rows.length === 0) return [];
   return [

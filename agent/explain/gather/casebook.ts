@@ -42,6 +42,8 @@ export class Casebook {
     daemons: new Pool<Sighting>(MOST_OF_A_KIND),
   };
 
+  #sightings = 0;
+
   constructor(period: Period) {
     this.period = period;
   }
@@ -53,8 +55,7 @@ export class Casebook {
       if (!form.startsWith('agent:')) return;
     }
     if (!overlaps(this.period, wall, wall, MARGIN_MS + Math.abs(sizeMs ?? 0))) return;
-    const host = sighting.host && printable(sighting.host);
-    this.#poolFor(sighting).add({ ...sighting, host, detail: printable(sighting.detail) });
+    this.#poolFor(sighting).add({ ...sighting, order: this.#sightings++, detail: printable(sighting.detail) });
   }
 
   addReport(report: Pasted): void {

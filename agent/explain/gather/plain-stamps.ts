@@ -62,7 +62,7 @@ export class PlainStamps {
     host.last = { ms: wall.ms, zoneMinutes: wall.zoneMinutes, hasYear: wall.hasYear };
     // Lines in two formats come from two logs.
     if (last?.hasYear !== wall.hasYear || (last.zoneMinutes === null) !== (wall.zoneMinutes === null)) return;
-    const gapMs = elapsedMs(last, wall);
+    const gapMs = Math.round(elapsedMs(last, wall));
     if (gapMs <= -SMALLEST_FALL_MS) {
       const detail = `the stamps go back by ${formatDuration(gapMs)}`;
       this.#tell(claim('stamp_fell', 'log:fell', detail, { sizeMs: gapMs }), host.name, wall, line);

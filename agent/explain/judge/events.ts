@@ -113,7 +113,7 @@ function inOrder(events: readonly FoundEvent[]): FoundEvent[] {
     bootId && monotonicMs !== null ? monotonicMs : lead.line;
   const startOf = (sequence: readonly FoundEvent[]) => sequence.find(({ after }) => after)?.after;
   return [...sequences.values()]
-    .map((sequence) => sequence.sort((a, b) => position(a) - position(b)))
+    .map((sequence) => sequence.sort((a, b) => position(a) - position(b) || (a.lead.order ?? 0) - (b.lead.order ?? 0)))
     .sort((a, b) => {
       const [from, to] = [startOf(b), startOf(a)];
       return from && to ? elapsedMs(from, to) : (a[0]?.lead.run ?? 0) - (b[0]?.lead.run ?? 0);

@@ -72,7 +72,8 @@ function toSeconds(span = ''): number {
 /** A row for people is written again as CSV, so that one parser gives both their meaning. */
 function sourceAsCsv(text: string): string | null {
   const [, mode, state, name = '', stratum, poll, reach, age, ...spans] = SOURCE_ROW.exec(text) ?? [];
-  if (!mode) return null;
+  // chronyc turns to minutes only at four digits, so this is "ms" that was cut.
+  if (!mode || / \d{1,3}m$/.test(text)) return null;
   const figures = spans.map((span) => toSeconds(span).toFixed(9));
   const ageSeconds = age === '-' ? 0xffff_ffff : toSeconds(age);
   return [mode, state, name.slice(0, 64), stratum, poll, reach, ageSeconds, ...figures].join(',');

@@ -67,7 +67,7 @@ export function readClaim(tag: string | null, message: string): Claim | null {
   const program = tag === null ? null : programOf(tag);
   const audit = tag === null || program === 'kernel' || program === 'audit' ? AUDIT_RECORD.exec(message) : null;
   if (audit) return fromProgram('audit', `TIME_INJOFFSET ${message.slice(audit.index)}`, detail);
-  const text = message.replace(CHRONYD_PREFIX, '');
+  const text = message.replace(CHRONYD_PREFIX, '').replace('’', "'");
   if (program) return fromProgram(program, text, detail);
   // A container's log bears the container's name, and chronyd's own prefix.
   if (tag !== null) return text === message ? null : fromProgram('chronyd', text, detail);

@@ -4,7 +4,8 @@ import { stripVTControlCharacters } from 'node:util';
 const ENTITIES: Readonly<Record<string, string>> = { gt: '>', lt: '<', amp: '&', quot: '"', nbsp: ' ', '#39': "'" };
 /** Colour codes that were copied as text, or that rsyslog escaped. */
 const SPELLED_COLOUR = /(?:\^\[|\\e|\\033|\\x1b|#033|␛)\[[\d;]{0,20}[mK]/g;
-const QUOTING = /^(?:[>|] ?|[-*•] (?=\S))+/;
+/** Mail, lists, and `journalctl -o json-sse`. */
+const QUOTING = /^(?:[>|] ?|[-*•] (?=[A-Z`]|\d{4})|data: (?=\{))+/;
 /** From `grep -H`, `grep -n` and `cat -n`. */
 const FILE_PREFIX = /^(?:[\w./-]*(?:\/|\.log|\.conf|syslog|messages)[\w./-]*:(?:\d+:)?(?! )|\d+:(?!\d\d:)|\d+\t)/;
 
@@ -12,7 +13,7 @@ export function cleanLine(raw: string): string {
   let text = raw;
   if (/[^ -~]/.test(text)) {
     text = stripVTControlCharacters(text)
-      .replace(/[\p{Cf}\0]/gu, '')
+      .replace(/(?!\s)[\p{Cc}\p{Cf}]|\ufeff/gu, '')
       .replace(/[‘’]/g, "'")
       .replace(/[“”]/g, '"')
       .replace(/[\u2010-\u2013\u2212]/g, '-');

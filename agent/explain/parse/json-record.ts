@@ -6,6 +6,7 @@ import { readFields } from '../../journal/entry.ts';
 import { claimedSender, provenSender } from '../../journal/senders.ts';
 import { EventSchema } from '../../store/schema.ts';
 import { describeEvent } from '../../text/event.ts';
+import { printable } from '../../text/printable.ts';
 import { type Claim, claim, FORMS, type Moment } from '../sighting.ts';
 import { utcWall } from '../wall.ts';
 import { readClaim } from './claim.ts';
@@ -28,8 +29,8 @@ const TrackingSchema = v.object({
   leap: v.picklist(LEAP_STATUSES),
 }) satisfies v.GenericSchema<unknown, Tracking>;
 
-const nameIn = (value: unknown): string | null => (typeof value === 'string' && value ? value.slice(0, 255) : null);
-const plainBootId = (id: string | undefined): string | null => id?.replaceAll('-', '').slice(0, 64) || null;
+const nameIn = (value: unknown): string | null => (typeof value === 'string' && printable(value, 255)) || null;
+const plainBootId = (id: string | undefined): string | null => id?.slice(0, 64).replace(/\W/g, '') || null;
 
 /** `host` is that of the log line that the JSON came in, if any. */
 export function readJson(text: string, host: string | null = null): readonly Item[] | null {
@@ -42,6 +43,13 @@ export function readJson(text: string, host: string | null = null): readonly Ite
   const records = (Array.isArray(value) ? value : [value]).filter((one) => one && typeof one === 'object');
   const items = records.flatMap((fields: Fields) => readRecord(fields, host) ?? []);
   return items.length > 0 ? items : null;
+}
+
+/** The whole fields of a journal entry that was cut or mangled. Its sender may be among those lost, so none is doubted. */
+export function salvageEntry(text: string): readonly Item[] | null {
+  const pairs = text.slice(0, 16_384).matchAll(/"([A-Z_]{1,40})" ?: ?"([^"\\]*)"/g);
+  const { _UID, ...fields } = Object.fromEntries([...pairs].map(([, name, value]) => [name, value]));
+  return 'MESSAGE' in fields ? readJournalEntry(fields) : null;
 }
 
 export function readRecord(fields: Fields, outerHost: string | null = null): readonly Item[] | null {

@@ -17,7 +17,8 @@ const PROMPTS = [
   /^==> .* <==$/,
 ];
 /** Comments, fences and journalctl's remarks. A row of `sources` that could not be read is none of these. */
-const REMARK = /^(?:$|[!;%]|#(?![*+?x~,-] ?\S+ \d|,)|```|~~~|-- .* --$|<\/?(?:pre|code)>|\{(?:code|noformat).*\}$)/;
+const REMARK =
+  /^(?:[[\]]?$|[!;%]|#(?![*+?x~,-] ?\S+ \d|,)|```|~~~|-- .* --$|<\/?(?:pre|code)>|\{(?:code|noformat).*\}$)/;
 
 /** What a cleaned line holds, or null if it is not understood. */
 export function readLine(whole: string): readonly Item[] | null {

@@ -71,7 +71,9 @@ export function readStampedLine(line: string): readonly Item[] | null {
   if (saysSomething(whole)) return whole;
   // dmesg has no hosts, and its messages are full of colons.
   const tagged = header && stamp.monotonicMs === null && !line.startsWith('[') ? toItems(stamp, header) : null;
-  return tagged && saysSomething(tagged) ? tagged : (buried(stamp, rest, !header) ?? tagged ?? whole);
+  return tagged && saysSomething(tagged)
+    ? tagged
+    : (buried(stamp, rest, !header && !/^\S+ [^\s:]+: /.test(rest)) ?? tagged ?? whole);
 }
 
 /** A known message behind a prefix that we do not know, as log viewers export it. */

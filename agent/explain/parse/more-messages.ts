@@ -40,7 +40,7 @@ export const MORE_MESSAGES: Readonly<Record<string, readonly Row[]>> = {
     [/^New makestep /, notice('may_have_stepped', 'chronyd was allowed to step the clock again')],
     [/^chronyd exiting/, { ...notice('daemon_stopped', 'chronyd stopped, and no start follows'), form: FORMS.stopped }],
     [/^Source \S+ replaced with /, ROUTINE],
-    [/^System clock was ste\w*(?: by ([-\d]))?/, cutStep('chronyd')],
+    [/^System clock was s\w*(?: by ([-\d]))?/, cutStep('chronyd')],
     [/^System clock w/, notice('line_cut', 'a line about a correction is cut short, or its number is garbled')],
   ],
   timedated: [[/^Changed time zone to /, notice('not_a_step', 'the time zone changed, which moves only local stamps')]],

@@ -1,5 +1,6 @@
 import { MENTIONS_TIME } from './claim.ts';
 import type { Item } from './item.ts';
+import { salvageEntry } from './json-record.ts';
 import { readLine } from './line.ts';
 
 export interface ItemSink {
@@ -39,8 +40,17 @@ function gist(items: readonly Item[] | null): string {
   return last?.type === 'log' ? `${last.claim?.form} ${last.claim?.sizeMs}` : '';
 }
 
-const startsRecord = ([first]: readonly Item[]): boolean =>
-  first?.type !== 'log' ? first?.type !== 'directive' : first.wall !== null || first.monotonicMs !== null;
+/** A message can be made out behind a prefix that was joined wrongly, but its host cannot. */
+function namesHostToo(items: readonly Item[] | null, than: readonly Item[] | null): boolean {
+  const hasHost = (some: readonly Item[] | null) => some?.[0]?.type === 'log' && some[0].host !== null;
+  return worth(items) > 1 && gist(items) === gist(than) && hasHost(items) && !hasHost(than);
+}
+
+/** The tail of a wrapped line can pass for a message, a directive or a comment, but not for anything else. */
+function mayBeTail([first]: readonly Item[], text: string): boolean {
+  if (first?.type === 'log') return first.wall === null && first.monotonicMs === null && !first.unclear;
+  return first?.type === 'directive' || (first?.type === 'noise' && text !== '' && !text.startsWith('{'));
+}
 
 /** Holds each line until the next shows whether it was wrapped. Lines are joined only if they then say more. */
 export class Unwrapper {
@@ -54,8 +64,8 @@ export class Unwrapper {
   add(text: string, line: number): void {
     const items = readLine(text);
     const held = this.#held;
-    const mayContinue = held && (!items || (worth(held.items) < 3 && !startsRecord(items)));
-    if (mayContinue && this.#join(held, text, items === null)) return;
+    const mayContinue = held && (!items || (worth(held.items) < 3 && mayBeTail(items, text)));
+    if (mayContinue && this.#join(held, text, !items || (items[0]?.type === 'log' && worth(items) < 3))) return;
     this.flush();
     this.#held = { line, items, joinings: [text], lines: 1, idle: items ? 0 : 1 };
   }
@@ -64,12 +74,12 @@ export class Unwrapper {
     const held = this.#held;
     if (!held) return;
     this.#held = null;
-    for (const item of held.items ?? []) this.#sink.item(item, held.line);
+    for (const item of held.items ?? salvageEntry(held.joinings[0] ?? '') ?? []) this.#sink.item(item, held.line);
     this.#sink.unread(held.idle);
   }
 
   /** Whether the text now belongs to the held line. */
-  #join(held: Held, text: string, isUnread: boolean): boolean {
+  #join(held: Held, text: string, saysLittle: boolean): boolean {
     const [first = ''] = held.joinings;
     if (held.lines >= MOST_LINES || first === '' || first.length + text.length > LONGEST_JOINING) return false;
     if (!held.items && !MAY_START_RECORD.test(first) && !MENTIONS_TIME.test(`${first} ${text}`)) return false;
@@ -78,11 +88,12 @@ export class Unwrapper {
     let best = held.items;
     for (const items of joinings.map(readLine)) {
       const amends = best === held.items && worth(items) === 3 && gist(items) !== gist(best);
-      if (worth(items) > worth(best) || amends) best = items;
+      if (worth(items) > worth(best) || amends || namesHostToo(items, best)) best = items;
     }
     const improved = best !== held.items;
+    const isInJson = !held.items && first.startsWith('{"');
     // The start of a wrapped record is not the end of the one before.
-    if (!improved && (!isUnread || text.startsWith('{"') || /^[\^#][*+?x~-] /.test(text))) return false;
+    if (!improved && (!(saysLittle || isInJson) || text.startsWith('{"') || /^[\^#][*+?x~-] /.test(text))) return false;
     Object.assign(held, { items: best, joinings, lines: held.lines + 1, idle: improved ? 0 : held.idle + 1 });
     return true;
   }
