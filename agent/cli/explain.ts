@@ -24,7 +24,7 @@ const FILE_ERRORS: Readonly<Record<string, string>> = {
   EACCES: 'permission is denied; use sudo',
   EISDIR: 'it is a folder; name the files in it, or use --journal-dir',
   Z_BUF_ERROR: 'its gzip data is cut short; to read what is there, pipe it through zcat',
-  Z_DATA_ERROR: 'its gzip data is damaged; to read what is there, pipe it through zcat',
+  Z_DATA_ERROR: 'its gzip data is damaged; to read what is there, pipe it through "zcat -f"',
 };
 
 export async function runExplain(named: readonly string[], flags: ExplainFlags): Promise<number> {

@@ -37,7 +37,7 @@ const CODES = {
   report_incomplete: ['info', ASK_CHRONY],
   config_invalid: ['warning', 'mend that line, and check the file with "chronyd -p -f FILE"'],
   config_incomplete: ['info', 'run "clockwarden doctor" on that host, or give this command the output of "chronyd -p"'],
-  line_cut: ['warning', 'copy the log again with "journalctl --no-pager --full"'],
+  line_cut: ['warning', 'copy it again, whole; for the journal, use "journalctl --no-pager --full"'],
   ambiguous_date: ['info', 'print the log again with "journalctl -o short-iso"'],
   unproven_sender: ['info', 'nothing, if no step is listed at that time: any user can write such a line'],
   input_too_large: ['warning', 'narrow the input with --since and --until, or give one host at a time'],

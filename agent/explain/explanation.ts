@@ -55,7 +55,7 @@ function limitFindings({ pools, journal }: Casebook): Finding[] {
 
 function jumpSentence(jumps: readonly FoundEvent[]): string {
   const worst = largest(jumps);
-  const hosts = new Set(jumps.map(({ host }) => host)).size;
+  const hosts = new Set(jumps.flatMap(({ host }) => host ?? [])).size;
   const one = `${worst.host ? `${worst.host}: ` : ''}${describeSeveral([worst])}`;
   if (jumps.length === 1) return one;
   const verb = jumps.every(({ kind }) => kind === 'clock_set') ? 'was set' : 'jumped';
@@ -100,7 +100,9 @@ function conclude(book: Casebook, found: Pick<Explanation, 'events' | 'findings'
     return ['warning', worst.message, ...noStep, ...hint];
   }
   const good = reassurances(book, events, reports);
-  if (good.length > 0) return ['fine', ...good, ...hint];
+  const unread =
+    book.unreadLines > 0 ? [`that leaves out ${counted(book.unreadLines, 'line')} that could not be read`] : [];
+  if (good.length > 0) return ['fine', ...good, ...hint, ...unread];
   if (worst) return ['unknown', `there is too little here for a verdict: ${worst.message}`];
   if (reports.some(({ type }) => type === 'sourcestats')) {
     return ['unknown', 'sourcestats alone allows no verdict. Add the output of "chronyc tracking"'];

@@ -113,6 +113,8 @@ const MESSAGES: Readonly<Record<SenderName, readonly Message[]>> = {
   ],
 };
 
+export const messagePatterns = (): RegExp[] => Object.values(MESSAGES).flatMap((rows) => rows.map(([, one]) => one));
+
 /** chronyd puts this before each line when it logs to standard error. */
 const OWN_TIMESTAMP = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ /;
 

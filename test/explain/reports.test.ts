@@ -110,6 +110,23 @@ test.for([
   expect(await read(text)).toMatchObject({ codes, unreadLines: 0 });
 });
 
+test('sources are not called healthy when some of their rows are cut', async () => {
+  const answer = await read(
+    '^* a 2 6 377 3 +1us[ +1us] +/- 9ms\n^~ b 2 6 377 3 +30s[ +30s] +/\n^~ c 2 6 377 3 +30s[ +3',
+  );
+  expect(answer).toMatchObject({ outcome: 'warning', codes: ['line_cut'], unreadLines: 2 });
+});
+
+test('reports that pdsh has labelled stay with their hosts', async () => {
+  const from = (host, text) => text.replace(/^(?=.)/gm, `${host}: `);
+  const late = trackingWith({ 'System time': '7.5 seconds slow of NTP time' });
+  const { findings, unreadLines } = await read(from('web1', late) + from('web2', TRACKING));
+  expect([findings.map(({ message }) => message), unreadLines]).toEqual([
+    [expect.stringMatching(/^web1: .* 7.5 s behind/)],
+    0,
+  ]);
+});
+
 test("a config's risks name their lines", async () => {
   const { codes, findings, unreadLines } = await read(fixture('risky-chrony.conf'));
   expect([codes, unreadLines]).toEqual([['steps_any_time', 'slow_slew', 'mixed_sources', 'few_sources'], 0]);

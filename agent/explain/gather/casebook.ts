@@ -2,7 +2,7 @@ import { printable } from '../../text/printable.ts';
 import type { Finding } from '../codes.ts';
 import { judgePasted } from '../judge/pasted.ts';
 import { overlaps, type Period } from '../period.ts';
-import type { Sighting } from '../sighting.ts';
+import type { Claim, Place, Sighting } from '../sighting.ts';
 import { JournalStamps } from './journal-stamps.ts';
 import { Pool } from './pool.ts';
 import type { Pasted } from './reports.ts';
@@ -48,21 +48,30 @@ export class Casebook {
     this.period = period;
   }
 
-  add(sighting: Sighting): void {
-    const { kind, sizeMs, wall, form } = sighting;
+  add(said: Claim, seen: Omit<Sighting, keyof Claim | keyof Place>, { input, line, run }: Place): void {
+    const { kind, form, cause, sizeMs, direction, notice } = said;
+    const { bootId, wall, monotonicMs, witness, eventId, boots } = seen;
     if (kind === 'routine') {
       if (overlaps(this.period, wall, wall)) this.routineLines++;
       if (!form.startsWith('agent:')) return;
     }
     if (!overlaps(this.period, wall, wall, MARGIN_MS + Math.abs(sizeMs ?? 0))) return;
-    this.#poolFor(sighting).add({ ...sighting, order: this.#sightings++, detail: printable(sighting.detail) });
+    // Copies, since a string that was cut from a long line keeps that whole line in memory.
+    const [host, detail] = structuredClone([seen.host, printable(said.detail)] as const);
+    const order = this.#sightings++;
+    // Named one by one: spreading gives objects of many shapes, which are several times as slow to compare.
+    // biome-ignore format: a line each would bury the method
+    this.#poolFor(said).add({
+      kind, form, cause, sizeMs, direction, notice, detail,
+      host, bootId, wall, monotonicMs, witness, eventId, boots, input, line, run, order,
+    });
   }
 
   addReport(report: Pasted): void {
-    this.reports.add({ report, findings: judgePasted(report) });
+    this.reports.add(structuredClone({ report, findings: judgePasted(report) }));
   }
 
-  #poolFor({ kind, sizeMs }: Sighting): Pool<Sighting> {
+  #poolFor({ kind, sizeMs }: Claim): Pool<Sighting> {
     const { steps, hints, slews, sleeps, falls, notices, daemons } = this.pools;
     if (kind === 'step' || kind === 'clock_set') return sizeMs === null || kind === 'clock_set' ? hints : steps;
     if (kind === 'sleep' || kind === 'resume') return sleeps;

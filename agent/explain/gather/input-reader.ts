@@ -21,8 +21,8 @@ export class InputReader implements ItemSink {
   readonly #blocks = new Blocks(this);
   readonly #reports = new ReportAssembler((report) => this.#book.addReport(report));
   readonly #stamps = new PlainStamps((said, host, wall, line) => {
-    const moment = { host, wall, bootId: this.#bootId, monotonicMs: null };
-    this.#book.add({ ...said, ...moment, ...this.#place(line), witness: 'log', boots: this.#bootsOf(host) });
+    const [bootId, boots] = [this.#bootId, this.#bootsOf(host)];
+    this.#book.add(said, { host, bootId, wall, monotonicMs: null, witness: 'log', boots }, this.#place(line));
   });
   readonly #skimmer = new DullLineSkimmer(this.#stamps);
   #line = 0;
@@ -123,7 +123,7 @@ export class InputReader implements ItemSink {
 
     const boots = this.#bootsOf(host);
     const tell = (said: Claim) =>
-      this.#book.add({ ...said, host, bootId, wall, monotonicMs, witness, eventId, boots, ...this.#place(line) });
+      this.#book.add(said, { host, bootId, wall, monotonicMs, witness, eventId, boots }, this.#place(line));
     if (item.claim.kind === 'sleep' && !hasBothStamps) this.#stamps.sleep(host, item.claim.detail);
     if (item.claim.kind === 'resume') this.#stamps.wake(host);
     tell(this.#asCommanded(item.claim));

@@ -11,8 +11,7 @@ export class Pool<Thing> {
   }
 
   add(thing: Thing): void {
-    // A copy, since a string that was cut from a chunk of input keeps that whole chunk in memory.
-    this.#things.push(structuredClone(thing));
+    this.#things.push(thing);
     if (this.#things.length >= 2 * this.#limit) this.#trim();
   }
 

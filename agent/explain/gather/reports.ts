@@ -34,7 +34,7 @@ export class ReportAssembler {
   add(item: Item, { input, line }: Place): void {
     const from = { input, line, host: this.#host };
     const open = this.#open;
-    if (item.type === 'prompt') {
+    if (item.type === 'prompt' || (item.type === 'speaker' && item.host !== this.#host)) {
       this.flush();
       this.#host = item.host ?? this.#host;
     } else if (item.type === 'directive') {

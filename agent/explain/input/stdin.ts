@@ -22,7 +22,7 @@ function belongsToSession(stdin: Stats): boolean {
  */
 export async function stdinIsInput(say: (remark: string) => void): Promise<boolean> {
   const stdin = fstatSync(0);
-  if (stdin.isFile()) return true;
+  if (stdin.isFile()) return stdin.size > 0 || !belongsToSession(stdin);
   if (!stdin.isFIFO() && !stdin.isSocket()) return false;
   let stirred = false;
   await within(

@@ -101,6 +101,8 @@ function hintFits(hint: Sighting, group: Group, lag: number): boolean {
   const cause = causeOf(group);
   const isResume = lead.kind === 'resume';
   if (hint.direction * (isResume ? 1 : lead.direction) < 0) return false;
+  // systemd's step at boot is its own, though no cause bears its name.
+  if (lead.form === 'systemd:advanced' && hint.cause !== 'unknown') return false;
   if (noticesOthers(hint)) return cause !== 'chronyd' && lag >= -(isResume ? SUSPEND_LAG_MS : HINT_LAG_MS);
   if (isResume) return hint.cause === 'unknown' && within(lag, SUSPEND_LAG_MS);
   return within(lag, HINT_LAG_MS) && (hint.cause === 'unknown' || cause === 'unknown' || cause === hint.cause);

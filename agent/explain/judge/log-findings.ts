@@ -38,9 +38,10 @@ function codeOf(event: FoundEvent): Code | null {
 export function describeSeveral(events: readonly FoundEvent[]): string {
   const event = largest(events);
   const stretch = describeStretch(event);
-  const one = `${describeFound(event)}${event.kind === 'resume' || event.sizeMs === null ? (event.after ? ',' : '') + atTime(event.after) : stretch ? `: ${stretch}` : atTime(event.after)}`;
+  const endsInClause = event.after && event.sizeMs === null && event.kind !== 'clocksource' && event.kind !== 'resume';
+  const one = describeFound(event) + (stretch ? `: ${stretch}` : `${endsInClause ? ',' : ''}${atTime(event.after)}`);
   if (events.length === 1) return one;
-  return `${counted(events.length, 'time')}; the ${event.sizeMs === null ? 'first' : 'largest'}: ${one}`;
+  return `${one} (the ${event.sizeMs === null ? 'first' : 'largest'} of ${events.length})`;
 }
 
 function slewFinding(slews: readonly FoundEvent[], all: readonly FoundEvent[]): Finding[] {
@@ -70,8 +71,12 @@ export function eventFindings(events: readonly FoundEvent[]): Finding[] {
   const stillLost = groupBy(ofSources, ({ host }) => `${host}`).flatMap((history) => {
     const last = history.at(-1);
     if (last?.kind !== 'source_lost') return [];
-    const message = `${last.cause} lost its sources${atTime(last.after)}, and no recovery is logged: "${last.lead.detail}"`;
-    return [finding('sources_lost', last.host, message)];
+    const quote = `${atTime(last.after)}, and no recovery is logged: "${last.lead.detail}"`;
+    // timesyncd logs each poll that times out, but not always the next that is answered.
+    const isPassing = last.cause === 'timesyncd' && history.slice(-3).some(({ kind }) => kind !== 'source_lost');
+    return isPassing
+      ? [finding('source_unusable', last.host, `a source of timesyncd did not answer${quote}`)]
+      : [finding('sources_lost', last.host, `${last.cause} lost its sources${quote}`)];
   });
   return [...troubles, ...stillLost];
 }

@@ -79,6 +79,8 @@ function sourceAsCsv(text: string): string | null {
   return [mode, state, name.slice(0, 64), stratum, poll, reach, ageSeconds, ...figures].join(',');
 }
 
+const CSV_ROW = /^(?:[\w.:^=#*+?~-]*,){4}[\w ,.:+-]*$/;
+
 function readCsv(text: string): readonly Item[] | null {
   const columns = text.split(',').length;
   try {
@@ -101,7 +103,7 @@ const LEGEND =
   /^(?:\.-+ |\/ |\\ ?[|\\]|[/|\\ =.-]+$|'[?*x~]' = |Reachability register|Log2\(Polling|200 OK$|\d+ sources (?:online|offline|doing|with))/;
 
 export function readChronycLine(text: string): readonly Item[] | null {
-  const csv = sourceAsCsv(text) ?? (/^(?:[^,]*,){4}/.test(text) && !/, /.test(text) ? text : null);
+  const csv = sourceAsCsv(text) ?? (CSV_ROW.test(text) ? text : null);
   if (csv) return readCsv(csv);
   const [, name, samples, offset] = SOURCESTATS_ROW.exec(text) ?? [];
   if (name)

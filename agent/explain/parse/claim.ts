@@ -1,11 +1,11 @@
-import { readMessage } from '../../journal/messages.ts';
+import { messagePatterns, readMessage } from '../../journal/messages.ts';
 import { claimedSender, SENDERS, type SenderName } from '../../journal/senders.ts';
 import { type Claim, claim } from '../sighting.ts';
 import { MORE_MESSAGES } from './more-messages.ts';
 
 /** Every message that we read has one of these in it, or in its sender's name. Most lines of a log have none. */
 export const MENTIONS_TIME =
-  /chrony|ntp|ptp4l|phc2sys|timesyncd|timedated|[Cc]lock|CLOCK|Time [hj]|System time|TSC|PM: |-sleep|INJOFFSET|=1332|stepping|Linux version|wallBefore/;
+  /chrony|ntp|ptp4l|phc2sys|timesyncd|timedated|[Cc]lock|CLOCK|Time [hj]|time jump|System time|TSC|PM: |-sleep|INJOFFSET|=1332|stepping|Linux version|wallBefore/;
 
 /** What chronyd puts before a message on standard error, and in a debug build. */
 const CHRONYD_PREFIX = /^(?:\d{4}-\d\d-\d\dT[\d:]{8}Z )?(?:\w+\.c:\d+:\(\w+\) )?/;
@@ -16,6 +16,13 @@ const AUDIT_RECORD = /\btype=(?:1332|TIME_INJOFFSET) (?:msg=)?audit\([^)]*\) ?: 
 const ONLY_SET = ['resolved:change', 'systemd:changed'];
 
 const ANYONE = [...new Set([...Object.keys(SENDERS), ...Object.keys(MORE_MESSAGES)])];
+/** One test in place of a hundred, for text that names no sender and is seldom about time. */
+const ANY_MESSAGE = (() => {
+  const more = Object.values(MORE_MESSAGES).flatMap((rows) => rows.map(([pattern]) => pattern));
+  const sources = [...messagePatterns(), ...more].map(({ source }) => source);
+  const anchored = sources.filter((source) => source.startsWith('^'));
+  return [anchored, sources.filter((source) => !anchored.includes(source))].map((some) => new RegExp(some.join('|')));
+})();
 /** What those programs call themselves. */
 export const PROGRAM_TAGS = [
   ...new Set([
@@ -71,6 +78,7 @@ export function readClaim(tag: string | null, message: string): Claim | null {
   if (program) return fromProgram(program, text, detail);
   // A container's log bears the container's name, and chronyd's own prefix.
   if (tag !== null) return text === message ? null : fromProgram('chronyd', text, detail);
+  if (!ANY_MESSAGE.some((pattern) => pattern.test(text))) return null;
   for (const candidate of ANYONE) {
     const found = fromProgram(candidate, text, detail);
     if (found) return found;

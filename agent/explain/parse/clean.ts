@@ -41,7 +41,7 @@ const SEAMS = [
   [String.raw`\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ `, String.raw`\dZ .{8,400}`],
   [String.raw`\[ ?\d+\.\d{6}\] `, String.raw`\.\d{6}\] .{8,400}`],
   ['System clock w', '(?:seconds|started) ?'],
-  [`(?:${TRACKING_LABEL}) : `, '.'],
+  [`(?:${TRACKING_LABEL}) : `, String.raw`.(?<!^[\w.-]+(?::| \|) )`],
   [String.raw`[\^#][*+?x~-] \S+ \d+ -?\d+ \d+ `, '(?:[s=]|sample) ?'],
 ];
 const SEAM = new RegExp(SEAMS.map(([after, before]) => `(?=${after})(?<=${before})`).join('|'), 'u');

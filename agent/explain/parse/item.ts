@@ -19,6 +19,8 @@ export type Item =
   | LogItem
   | { readonly type: 'reboot'; readonly bootId: string | null }
   | { readonly type: 'prompt'; readonly host: string | null; readonly command: string }
+  /** The host that pdsh or clush puts before each line of a report. */
+  | { readonly type: 'speaker'; readonly host: string }
   | { readonly type: 'tracking'; readonly host: string | null; readonly tracking: Tracking }
   /** A "Label : value" line. `fields` is null if the value is cut or garbled. */
   | { readonly type: 'labelled'; readonly label: string; readonly fields: Partial<Tracking> | null }

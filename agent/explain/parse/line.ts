@@ -2,7 +2,7 @@ import { readChronycLine } from './chronyc.ts';
 import { readConfigLine } from './config-line.ts';
 import { type Item, NOISE } from './item.ts';
 import { readJson } from './json-record.ts';
-import { readStampedLine, readUnstampedLine } from './log-line.ts';
+import { LABEL, readStampedLine, readUnstampedLine } from './log-line.ts';
 
 /** No message that we read is nearly as long. */
 const LONGEST_TEXT = 4096;
@@ -32,5 +32,13 @@ export function readLine(whole: string): readonly Item[] | null {
     const match = prompt.exec(text);
     if (match) return [{ type: 'prompt', host: match.groups?.host ?? null, command: match.groups?.command ?? '' }];
   }
-  return readChronycLine(text) ?? (REMARK.test(text) ? NOISE : (readUnstampedLine(text) ?? readConfigLine(text)));
+  const reported = readChronycLine(text) ?? readLabelledReport(text);
+  return reported ?? (REMARK.test(text) ? NOISE : (readUnstampedLine(text) ?? readConfigLine(text)));
+}
+
+function readLabelledReport(text: string): readonly Item[] | null {
+  const [label = '', host] = LABEL.exec(text) ?? [];
+  const items = host ? readChronycLine(text.slice(label.length)) : null;
+  // In "Error: 506 Cannot talk to daemon", the label is no host.
+  return host && items && !/^(?:error|std\w+|msg)$/i.test(host) ? [{ type: 'speaker', host }, ...items] : items;
 }

@@ -1,5 +1,5 @@
 import { utcWall } from '../wall.ts';
-import { programOf, readClaim } from './claim.ts';
+import { MENTIONS_TIME, programOf, readClaim } from './claim.ts';
 import { type Item, type LogItem, NO_MOMENT } from './item.ts';
 import { readJson } from './json-record.ts';
 import { readStamp, type Stamp } from './stamp.ts';
@@ -16,7 +16,7 @@ const HEADERS = [
 ];
 const TAG_ANYWHERE = new RegExp(String.raw`(?:^|[\s|"'\x60])(?:${HOST} )?${TAG}`, 'g');
 /** From pdsh, clush and Docker Compose. */
-const LABEL = /^(?<label>[\w.-]{1,255})(?::| \|) /;
+export const LABEL = /^(?<label>[\w.-]{1,255})(?::| \|) /;
 const KERNEL_UPTIME = /^\[ ?\d+\.\d+\] /;
 const AUDIT_STAMP = /^(?:node=(\S+) )?type=\w+ msg=audit\((\d{1,11}\.\d+):/;
 const BURIED_CHRONYD = /System clock (?:was stepped|wrong) by |(?:For|Back)ward time jump detected/;
@@ -78,6 +78,7 @@ export function readStampedLine(line: string): readonly Item[] | null {
 
 /** A known message behind a prefix that we do not know, as log viewers export it. */
 function buried(stamp: Stamp | null, text: string, mayBeUntagged: boolean): readonly Item[] | null {
+  if (!MENTIONS_TIME.test(text)) return null;
   for (const match of text.matchAll(TAG_ANYWHERE)) {
     const { host = null, tag = '', pid = null } = match.groups ?? {};
     if (!programOf(tag)) continue;

@@ -1,5 +1,6 @@
+import { claim } from '../sighting.ts';
 import { MENTIONS_TIME } from './claim.ts';
-import type { Item } from './item.ts';
+import { type Item, NO_MOMENT } from './item.ts';
 import { salvageEntry } from './json-record.ts';
 import { readLine } from './line.ts';
 
@@ -21,8 +22,9 @@ interface Held {
 const MOST_LINES = 40;
 const MOST_JOININGS = 8;
 const LONGEST_JOINING = 8192;
-/** Unread text that may be the start of a record: JSON, CSV, a row of sources or a stamp. */
-const MAY_START_RECORD = /^[{^#=[]|,\d|\d:\d\d/;
+/** The start of JSON, of CSV, or of a row of sources or sourcestats. */
+const STARTS_ROW = /^(?:\{"|[\^=#][*+?x~-] |[^ ,]+,\S*,|\S+ \d+ \d+ )/;
+const SOURCE_ROW_START = /^[\^=#](?:[*+?x~-] \S+(?: \d|$)|,[*+?x~-],)/;
 
 /** 0 not understood; 1 understood, with nothing to say; 2 cut short; 3 whole. */
 function worth(items: readonly Item[] | null): number {
@@ -52,6 +54,13 @@ function mayBeTail([first]: readonly Item[], text: string): boolean {
   return first?.type === 'directive' || (first?.type === 'noise' && text !== '' && !text.startsWith('{'));
 }
 
+/** What can be had from a record that was never completed. Without a lost source, the others might look healthy. */
+function salvage(text: string): readonly Item[] {
+  if (!SOURCE_ROW_START.test(text)) return salvageEntry(text) ?? [];
+  const notice = { code: 'line_cut', meaning: 'a row of sources is cut short or garbled' } as const;
+  return [{ type: 'log', witness: 'log', ...NO_MOMENT, claim: claim('notice', 'sources:cut', text, { notice }) }];
+}
+
 /** Holds each line until the next shows whether it was wrapped. Lines are joined only if they then say more. */
 export class Unwrapper {
   readonly #sink: ItemSink;
@@ -74,7 +83,7 @@ export class Unwrapper {
     const held = this.#held;
     if (!held) return;
     this.#held = null;
-    for (const item of held.items ?? salvageEntry(held.joinings[0] ?? '') ?? []) this.#sink.item(item, held.line);
+    for (const item of held.items ?? salvage(held.joinings[0] ?? '')) this.#sink.item(item, held.line);
     this.#sink.unread(held.idle);
   }
 
@@ -82,8 +91,11 @@ export class Unwrapper {
   #join(held: Held, text: string, saysLittle: boolean): boolean {
     const [first = ''] = held.joinings;
     if (held.lines >= MOST_LINES || first === '' || first.length + text.length > LONGEST_JOINING) return false;
-    if (!held.items && !MAY_START_RECORD.test(first) && !MENTIONS_TIME.test(`${first} ${text}`)) return false;
-    const all = held.joinings.flatMap((start) => [start + text, `${start} ${text}`]);
+    if (text.startsWith('{"') && first.endsWith('}')) return false;
+    const [start] = held.items ?? [];
+    const isPromising = start?.type === 'labelled' || worth(held.items) > 1 || (!start && STARTS_ROW.test(first));
+    if (!isPromising && !MENTIONS_TIME.test(`${first}${text} ${first} ${text}`)) return false;
+    const all = held.joinings.flatMap((head) => [head + text, `${head} ${text}`]);
     const joinings = all.length > MOST_JOININGS ? [all[0] ?? '', all.at(-1) ?? ''] : all;
     let best = held.items;
     for (const items of joinings.map(readLine)) {
@@ -93,7 +105,7 @@ export class Unwrapper {
     const improved = best !== held.items;
     const isInJson = !held.items && first.startsWith('{"');
     // The start of a wrapped record is not the end of the one before.
-    if (!improved && (!(saysLittle || isInJson) || text.startsWith('{"') || /^[\^#][*+?x~-] /.test(text))) return false;
+    if (!improved && (!(saysLittle || isInJson) || text.startsWith('{"') || SOURCE_ROW_START.test(text))) return false;
     Object.assign(held, { items: best, joinings, lines: held.lines + 1, idle: improved ? 0 : held.idle + 1 });
     return true;
   }
