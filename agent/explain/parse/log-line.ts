@@ -69,11 +69,10 @@ export function readStampedLine(line: string): readonly Item[] | null {
   // In "clocksource: Switched to" and "Can't synchronise: no majority", what looks like a tag is part of the message.
   const whole = toItems(stamp, { host: null, tag: null, pid: null, message: rest });
   if (saysSomething(whole)) return whole;
+  const anyTag = header ?? headerOf(rest.replace(/^(\S+) [^\s:]+: /, '$1 other: '));
   // dmesg has no hosts, and its messages are full of colons.
-  const tagged = header && stamp.monotonicMs === null && !line.startsWith('[') ? toItems(stamp, header) : null;
-  return tagged && saysSomething(tagged)
-    ? tagged
-    : (buried(stamp, rest, !header && !/^\S+ [^\s:]+: /.test(rest)) ?? tagged ?? whole);
+  const tagged = anyTag && stamp.monotonicMs === null && !line.startsWith('[') ? toItems(stamp, anyTag) : null;
+  return tagged && saysSomething(tagged) ? tagged : (buried(stamp, rest, !anyTag) ?? tagged ?? whole);
 }
 
 /** A known message behind a prefix that we do not know, as log viewers export it. */

@@ -50,7 +50,7 @@ function namesHostToo(items: readonly Item[] | null, than: readonly Item[] | nul
 
 /** The tail of a wrapped line can pass for a message, a directive or a comment, but not for anything else. */
 function mayBeTail([first]: readonly Item[], text: string): boolean {
-  if (first?.type === 'log') return first.wall === null && first.monotonicMs === null && !first.unclear;
+  if (first?.type === 'log') return first.wall === null && first.monotonicMs === null && !first.unclear && !first.host;
   return first?.type === 'directive' || (first?.type === 'noise' && text !== '' && !text.startsWith('{'));
 }
 
