@@ -4,6 +4,7 @@ import { withoutSecrets } from '../../client/errors.ts';
 import { printable } from '../text/printable.ts';
 import { VERSION } from '../version.ts';
 import { addDoctor } from './doctor-command.ts';
+import { addExplain } from './explain-command.ts';
 import { addSpread } from './spread-command.ts';
 
 function agentFlag(flags: string, description: string, fallback?: string | readonly string[]): Option {
@@ -121,6 +122,7 @@ export function createProgram(): Command {
     .option('--json', 'print JSON')
     .action(async (flags) => (await import('./locks.ts')).runLocks(flags));
 
+  addExplain(program);
   addDoctor(program);
 
   program

@@ -20,12 +20,12 @@ export interface Voters {
   readonly answering: readonly SourceHistory[];
   readonly selected: SourceHistory | undefined;
   /** Sources of a chronyd that has just started, which are yet to give a sample. They count towards a majority. */
-  readonly unheard: number;
+  readonly unheard?: number;
 }
 
 /** What the sources say, counting only samples taken after `validAfter`. */
 export function consensusOf(
-  { reachable, answering, selected, unheard }: Voters,
+  { reachable, answering, selected, unheard = 0 }: Voters,
   validAfter: Instant | null,
 ): Consensus {
   const valid = (vote: Vote | null | undefined): vote is Vote =>

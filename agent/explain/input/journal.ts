@@ -1,4 +1,5 @@
 import { UsageError } from '../../errors.ts';
+import { readComplaint } from '../../journal/complaint.ts';
 import { ENTRY_FIELDS } from '../../journal/entry.ts';
 import { startChild } from '../../process/child.ts';
 import type { LineHandler } from '../../process/lines.ts';
@@ -28,7 +29,7 @@ export async function readJournal(directory: string | undefined, handler: LineHa
     },
     onComplaint(text) {
       // It may still show the user's own entries, which look like a quiet host.
-      forbidden ||= /not seeing messages from|insufficient permissions|Permission denied/.test(text);
+      forbidden ||= readComplaint(text) === 'not_permitted';
     },
   });
   const { notInstalled, description } = await child.ended;
