@@ -21,16 +21,21 @@ export function ballot<Reply>(requests: readonly Promise<Reply>[], rules: Ballot
     const replies: Reply[] = [];
     let failure: string | null = null;
     let awaited = requests.length;
+    let timer: NodeJS.Timeout | undefined;
     const end = () => {
       clearTimeout(timer);
       resolve({ replies: [...replies], failure });
     };
-    const timer = setTimeout(() => {
+    const timeUp = () => {
       failure ??= `no answer came in ${Math.round(rules.timeoutMs)} ms`;
       // After a stall of this process, timers run before the replies that are waiting are read.
       setImmediate(end);
-    }, rules.timeoutMs);
-    if (rules.inBackground) timer.unref();
+    };
+    // A request that joined a batch has been sent by then.
+    void Promise.resolve().then(() => {
+      timer = setTimeout(timeUp, rules.timeoutMs);
+      if (rules.inBackground) timer.unref();
+    });
 
     const onReply = (reply: Reply) => {
       replies.push(reply);

@@ -78,15 +78,12 @@ const eitherWay = (isCluster: boolean, plain: () => Promise<unknown>, sharded: (
 
 function ioRedisServer(client: IoRedis): Server {
   const { isCluster } = client;
-  const joinBatch = batching(() => client.stream);
+  const batched = batching(() => client.stream);
   return {
     isCluster,
     keyPrefix: client.options.keyPrefix ?? '',
     run: cached(
-      (sha, keys, args) => {
-        joinBatch();
-        return client.evalsha(sha, keys.length, ...keys, ...args);
-      },
+      (sha, keys, args) => batched(() => client.evalsha(sha, keys.length, ...keys, ...args)),
       (source, keys, args) => client.eval(source, keys.length, ...keys, ...args),
     ),
     openSubscriber(onMessage) {

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { Registry } from 'prom-client';
 import { describe, expect } from 'vitest';
@@ -215,4 +216,16 @@ test('locks that are taken together go to Redis together, and each gets its own 
   expect((await reads()) - readsBefore).toBeLessThan(60);
   await lease.release();
   expect(await admin.keys('lock:*')).toEqual([]);
+});
+
+test("a batch neither times out in a stall of the process, nor holds back the user's own commands", async ({ rig }) => {
+  const { admin, server } = await setUp(rig);
+  const locks = new Locks({ redis: admin, clock: stubClock(), timeoutMs: 2000 });
+  await locks.using('warm', {}, () => {});
+  const acquiring = Promise.all(['a', 'b', 'c'].map((name) => locks.acquire(name)));
+  void admin.set('own', 'sent');
+  // Another process looks, while this one is stalled past the time limit.
+  const look = `setTimeout(() => require('net').connect(${server.port}, '127.0.0.1').end('get own\\r\\n').pipe(process.stdout), 2100)`;
+  expect(execFileSync(process.execPath, ['-e', look], { encoding: 'utf8' })).toContain('sent');
+  expect(await Promise.all((await acquiring).map(({ lease }) => lease.release()))).toEqual([null, null, null]);
 });
