@@ -5,7 +5,7 @@ import { basename, join, resolve } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import { Script } from 'node:vm';
 import { type BuildOptions, build, type Plugin } from 'esbuild';
-import { compiledPathOf, wrapped } from '../agent/cli/compiled.ts';
+import { compiledPathOf, sealed, wrapped } from '../agent/cli/compiled.ts';
 
 const OUT = 'dist/agent/cli';
 /** Each in a file of its own, so that a command which does not use one need not parse it. */
@@ -78,11 +78,12 @@ function noticeOf(folder: string): string {
 }
 
 function precompile(file: string): void {
+  const source = readFileSync(file, 'utf8');
   // Inner functions too, which V8 would leave until they are called.
   setFlagsFromString('--no-lazy');
-  const script = new Script(wrapped(readFileSync(file, 'utf8')));
+  const script = new Script(wrapped(source));
   setFlagsFromString('--lazy');
-  writeFileSync(compiledPathOf(file), script.createCachedData());
+  writeFileSync(compiledPathOf(file), sealed(source, script.createCachedData()));
 }
 
 const start = await build({ ...common, entryPoints: ['agent/cli/start.ts'], plugins: [apart(true)] });

@@ -1,10 +1,10 @@
 #!/usr/bin/env node
 // Loads the bundled files with V8's compiled code for them, where the build has left some: that takes a sixth off
-// the time of `run`. V8 ignores code from another version of itself. Node does this for us only from version 22.
+// the time of `run`. Node does this for us only from version 22.
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Script } from 'node:vm';
-import { compiledPathOf, wrapped } from './compiled.ts';
+import { compiledPathOf, unsealed, wrapped } from './compiled.ts';
 
 const loaded = new Map<string, { exports: unknown }>();
 
@@ -15,9 +15,9 @@ function load(name: string): unknown {
     module = { exports: {} };
     loaded.set(name, module);
     const filename = join(import.meta.dirname, name);
-    const compiled = compiledPathOf(filename);
-    const cachedData = existsSync(compiled) ? readFileSync(compiled) : undefined;
-    const run = new Script(wrapped(readFileSync(filename, 'utf8')), { filename, cachedData }).runInThisContext();
+    const [source, compiled] = [readFileSync(filename, 'utf8'), compiledPathOf(filename)];
+    const cachedData = existsSync(compiled) ? unsealed(source, readFileSync(compiled)) : undefined;
+    const run = new Script(wrapped(source), { filename, cachedData }).runInThisContext();
     run(module.exports, load, module, import.meta.dirname);
   }
   return module.exports;
