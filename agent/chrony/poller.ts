@@ -2,11 +2,11 @@ import { type Instant, plus } from '../../client/clocks.ts';
 import type { CollectorStatus, Observer } from '../collector.ts';
 import { type FaultReason, toFault } from '../errors.ts';
 import { untilNextBeat } from '../process/beat.ts';
-import type { ReportName, Reports, Source, Tracking, Transport } from './reports.ts';
+import type { ReportName, Reports, Source, SourceStats, Tracking, Transport } from './reports.ts';
 
 /** Reports that feed only the metrics. */
 const EXTRAS = ['sourcestats', 'activity', 'serverstats', 'ntpdata', 'authdata'] as const;
-/** These change only with a new sample or a clock update. */
+/** These are read again only after a new sample or a clock update. */
 const MADE_OF_SAMPLES: readonly ReportName[] = ['sourcestats', 'ntpdata'];
 const EXTRAS_EVERY_MS = 5000;
 /** chronyd's permissions change only when it restarts, and a restart that we notice ends this wait. */
@@ -32,7 +32,8 @@ export class ChronyPoller {
   readonly #status: CollectorStatus;
   readonly #options: PollerOptions;
   readonly #dueAt = new Map<ReportName, Instant>();
-  readonly #unchanged = new Set<ReportName>();
+  /** The reports that have had no news, and when each was last brought up to date. */
+  readonly #unchangedAt = new Map<ReportName, Instant>();
   #timer: NodeJS.Timeout | null = null;
   #hurried = false;
   #stopped = false;
@@ -77,7 +78,7 @@ export class ChronyPoller {
       const askedAt = this.#observer.now().at;
       const { tracking, sources: listed } = await this.#transport.readCurrent();
       const sources = listed && withDistinctNames(listed);
-      if (hasNews(this.view.reports, tracking, sources)) this.#unchanged.clear();
+      if (hasNews(this.view.reports, tracking, sources)) this.#unchangedAt.clear();
       this.#keep('sources', sources ?? undefined, sources ? 'ok' : 'not_permitted');
       this.#keep('tracking', tracking, 'ok');
       this.#status.works();
@@ -96,11 +97,17 @@ export class ChronyPoller {
   async #readExtras(at: Instant): Promise<void> {
     for (const name of EXTRAS) {
       if (this.#stopped || this.#hurried) return;
-      if (at < (this.#dueAt.get(name) ?? at) || this.#unchanged.has(name)) continue;
+      if (at < (this.#dueAt.get(name) ?? at)) continue;
       this.#dueAt.set(name, plus(at, EXTRAS_EVERY_MS));
+      const unchangedAt = this.#unchangedAt.get(name);
+      if (unchangedAt !== undefined) {
+        if (name === 'sourcestats') this.#keep(name, carriedOn(this.view.reports.sourcestats, at - unchangedAt), 'ok');
+        this.#unchangedAt.set(name, at);
+        continue;
+      }
       try {
         this.#keep(name, await this.#transport.read(name), 'ok');
-        if (MADE_OF_SAMPLES.includes(name)) this.#unchanged.add(name);
+        if (MADE_OF_SAMPLES.includes(name)) this.#unchangedAt.set(name, at);
       } catch (error) {
         const { reason } = toFault(error);
         this.#keep(name, undefined, reason);
@@ -117,6 +124,10 @@ export class ChronyPoller {
     this.view = { reports: { ...reports, [name]: report }, outcomes: { ...outcomes, [name]: outcome } };
   }
 }
+
+/** Between samples, chronyd only carries each offset on at its source's frequency. */
+const carriedOn = (rows: readonly SourceStats[] = [], elapsedMs: number): SourceStats[] =>
+  rows.map((row) => ({ ...row, offsetMs: row.offsetMs + (row.frequencyPpm * elapsedMs) / 1e6 }));
 
 function hasNews(before: ChronyView['reports'], tracking: Tracking, sources: readonly Source[] | null): boolean {
   if (!sources || sources.length !== before.sources?.length || tracking.refTimeMs !== before.tracking?.refTimeMs) {
