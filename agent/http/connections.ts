@@ -31,7 +31,7 @@ export function limitClients(server: Server, isTls: boolean): Hold {
   const bySocket = new WeakMap<Socket, Connection>();
   /** A TLS request comes on a socket that wraps the accepted one, and only the peer's address joins the two. */
   const byPeer = new Map<string, Connection>();
-  const peerOf = (socket: Socket) => `${socket.remoteAddress} ${socket.remotePort}`;
+  const peerOf = (socket: Socket) => `${socket.localAddress} ${socket.remoteAddress} ${socket.remotePort}`;
   const hold = limitUnread();
 
   function close(connection: Connection): void {
@@ -66,7 +66,7 @@ export function limitClients(server: Server, isTls: boolean): Hold {
   server.removeAllListeners('request').on('request', (request, response) => {
     const { socket } = request;
     const connection = isTls ? byPeer.get(peerOf(socket)) : bySocket.get(socket);
-    if (!connection || !open.delete(connection)) return;
+    if (!connection || !open.delete(connection)) return void socket.destroy();
     open.add(connection);
     if (connection.hasAsked) connection.deadline.refresh();
     else {

@@ -1,8 +1,9 @@
 // Answers that are costly to make or to keep. However many are asked for, they neither delay /healthz nor fill the memory.
 import { Readable } from 'node:stream';
 import { setImmediate, setTimeout } from 'node:timers/promises';
-import type { FastifyReply, FastifyRequest } from 'fastify';
+import type { FastifyReply } from 'fastify';
 import type { ClockEvent } from '../../client/health.ts';
+import { within } from '../process/within.ts';
 import type { Hold } from './connections.ts';
 
 /** About as long as the page or a piece takes to make. */
@@ -10,15 +11,22 @@ const REST_MS = 3;
 const EVENTS_IN_PIECE = 250;
 /** Two pieces, and the list. */
 const STREAM_BYTES = 512 * 1024;
+/** A client that takes longer to read a long list no longer holds up the next. */
+const PROMPT_READ_MS = 250;
 
-let nextTurn: Promise<unknown> = Promise.resolve();
+/** A queue. Each caller's turn lasts until its `until` has resolved; that of one who has gone is skipped. */
+function turns() {
+  let next: Promise<unknown> = Promise.resolve();
+  return ({ request }: FastifyReply, until: () => Promise<unknown>): Promise<unknown> => {
+    const turn = next;
+    next = turn.then(async () => request.socket.destroyed || (await until()));
+    return turn;
+  };
+}
+const [workTurn, listTurn] = [turns(), turns()];
 
 /** One piece of work at a time, with a rest after each. */
-export function ownTurn({ socket }: FastifyRequest): Promise<unknown> {
-  const turn = nextTurn;
-  nextTurn = turn.then(async () => socket.destroyed || (await setImmediate().then(() => setTimeout(REST_MS))));
-  return turn;
-}
+export const ownTurn = (reply: FastifyReply) => workTurn(reply, () => setImmediate().then(() => setTimeout(REST_MS)));
 
 export function sendText(reply: FastifyReply, hold: Hold, type: string, text: string): FastifyReply {
   const body = Buffer.from(text);
@@ -26,12 +34,20 @@ export function sendText(reply: FastifyReply, hold: Hold, type: string, text: st
   return reply.type(`${type}; charset=utf-8`).send(body);
 }
 
-/** A long list is made piece by piece, and only as fast as it is read. */
-export function sendEvents(reply: FastifyReply, hold: Hold, events: readonly ClockEvent[]): FastifyReply {
+/** A long list waits for the one before it, and is made piece by piece, only as fast as it is read. */
+export async function sendEvents(
+  reply: FastifyReply,
+  hold: Hold,
+  limit: number,
+  read: () => Promise<readonly ClockEvent[]>,
+) {
+  const whileRead = () => within(PROMPT_READ_MS, new Promise((resolve) => reply.raw.once('close', resolve)));
+  if (limit > EVENTS_IN_PIECE) await listTurn(reply, whileRead);
+  const events = await read();
   if (events.length <= EVENTS_IN_PIECE) return sendText(reply, hold, 'application/json', JSON.stringify({ events }));
   async function* pieces() {
     for (let from = 0; from < events.length; from += EVENTS_IN_PIECE) {
-      await ownTurn(reply.request);
+      await ownTurn(reply);
       if (reply.request.socket.destroyed) return;
       const list = JSON.stringify(events.slice(from, from + EVENTS_IN_PIECE)).slice(1, -1);
       yield `${from === 0 ? '{"events":[' : ','}${list}`;

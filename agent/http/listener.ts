@@ -14,8 +14,6 @@ export interface Listener {
   close(): Promise<void>;
 }
 
-const MAX_HEADER_BYTES = 8192;
-
 const noCompiler = (): never => {
   throw new Error('no route has a schema');
 };
@@ -41,10 +39,11 @@ export async function listen(address: Address, credentials: Credentials | null, 
     bodyLimit: 1024,
     ...NO_SCHEMAS,
   };
-  const http = { maxHeaderSize: MAX_HEADER_BYTES };
   const app = (
-    credentials?.tls ? Fastify({ ...options, https: { ...http, ...credentials.tls } }) : Fastify({ ...options, http })
+    credentials?.tls ? Fastify({ ...options, https: credentials.tls }) : Fastify(options)
   ) as FastifyInstance;
+  // `printf ... | nc -N` closes its half at once, and Node would then cut short an answer that is not yet whole.
+  Object.assign(app.server, { httpAllowHalfOpen: true });
   const hold = limitClients(app.server, !!credentials?.tls);
 
   let answers: Answers;

@@ -53,7 +53,7 @@ export function addRoutes(app: FastifyInstance, answers: () => Answers, local: b
 
   app.get('/events', async (request, reply) => {
     const { after = null, limit = DEFAULT_EVENTS } = readQuery(request.query, EVENTS_QUERY);
-    return sendEvents(reply, hold, await answers().events(after, limit));
+    return sendEvents(reply, hold, limit, () => answers().events(after, limit));
   });
 
   app.get('/livez', (_request, reply) => {
@@ -61,8 +61,8 @@ export function addRoutes(app: FastifyInstance, answers: () => Answers, local: b
     reply.send(local ? liveness : { ...liveness, stateDir: null, problems: [] });
   });
 
-  app.get('/', async (request, reply) => {
-    await ownTurn(request);
+  app.get('/', async (_request, reply) => {
+    await ownTurn(reply);
     return sendText(reply.headers(pageHeaders()), hold, 'text/html', renderPage(await answers().page(), local));
   });
 

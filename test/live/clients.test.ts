@@ -34,10 +34,10 @@ describe.concurrent('clients', () => {
     expect(Object.values(connection.freeSockets).flat()).toMatchObject([{ destroyed: false }]);
   });
 
-  test('with over 8 KiB of headers are refused', async ({ rig }) => {
+  test('with over 16 KiB of headers are refused', async ({ rig }) => {
     const agent = await rig.agent();
     const statusWith = async (length) => (await agent.get('/livez', { headers: { x: 'x'.repeat(length) } })).status;
-    expect([await statusWith(8000), await statusWith(8200)]).toEqual([200, 431]);
+    expect([await statusWith(16_000), await statusWith(16_400)]).toEqual([200, 431]);
   });
 
   test('past the limit push out the stalest, never one that goes on asking, or a new one', async ({ rig }) => {
@@ -75,6 +75,17 @@ describe.concurrent('clients', () => {
     for (let asked = 0; asked < 35; asked++) {
       expect((await agent.get('/events?limit=1001', { agent: connection })).body.events).toHaveLength(1001);
     }
+  });
+
+  test('that read at once, or have closed their half, all get a long list whole', async ({ rig }) => {
+    storeEvents(rig, 1000);
+    const agent = await rig.agent();
+    const half = await rawClient(rig, agent.url, 'GET /events?limit=1000 HTTP/1.0\r\n\r\n');
+    half.socket.end();
+    const lists = await Promise.all(Array.from({ length: 50 }, () => agent.events()));
+    await half.closed;
+    lists.push(JSON.parse(half.heard.split('\r\n\r\n')[1]).events);
+    expect(new Set(lists.map(({ length }) => length))).toEqual(new Set([1000]));
   });
 
   test('may send 16 requests behind one that is unanswered, and no more', async ({ rig }) => {
