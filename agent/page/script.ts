@@ -10,6 +10,8 @@ interface PageElement {
 }
 interface Page {
   title: string;
+  readonly hidden: boolean;
+  addEventListener(name: string, listener: () => void): void;
   readonly body: PageElement;
   getElementById(id: string): PageElement | null;
   querySelectorAll(selector: string): Iterable<PageElement>;
@@ -21,7 +23,11 @@ declare const DOMParser: new () => { parseFromString(text: string, type: string)
 
 function keepCurrent(): void {
   const [everyMs, lateMs] = [1000, 3000];
-  let heardAt = performance.now();
+  // The monotonic clock stops while a laptop sleeps, and the wall clock can go back. Either shows that time has passed.
+  const clocks = () => ({ monotonicMs: performance.now(), wallMs: Date.now() });
+  let heard = { ...clocks(), title: document.title };
+  const ageMs = () => Math.max(performance.now() - heard.monotonicMs, Date.now() - heard.wallMs);
+  let hasFailed = false;
 
   async function refresh(): Promise<void> {
     const answer = await fetch(location.pathname, { signal: AbortSignal.timeout(lateMs) });
@@ -35,27 +41,29 @@ function keepCurrent(): void {
       const isSelected = selection && !selection.isCollapsed && selection.containsNode(shown, true);
       if (!isSelected || section.id === 'verdict') shown.replaceWith(section);
     }
-    document.title = page.title;
-    heardAt = performance.now();
+    heard = { ...clocks(), title: page.title };
   }
 
-  function showLost(isLost: boolean): void {
+  function showFreshness(): void {
+    const isLost = hasFailed || ageMs() > everyMs + lateMs;
     const [notice, age] = [document.getElementById('lost'), document.getElementById('lost-for')];
     document.body.classList.toggle('lost', isLost);
     if (notice) notice.hidden = !isLost;
-    if (age) age.textContent = String(Math.round((performance.now() - heardAt) / 1000));
-    if (isLost) document.title = 'No answer from the agent';
+    if (age) age.textContent = String(Math.round(ageMs() / 1000));
+    // A hidden tab may be frozen at any moment, with its title still in sight.
+    document.title = document.hidden ? 'clockwarden' : isLost ? 'No answer from the agent' : heard.title;
   }
 
   async function poll(): Promise<void> {
-    showLost(
-      await refresh().then(
-        () => false,
-        () => true,
-      ),
+    showFreshness();
+    hasFailed = await refresh().then(
+      () => false,
+      () => true,
     );
+    showFreshness();
     setTimeout(poll, everyMs);
   }
+  document.addEventListener('visibilitychange', showFreshness);
   setTimeout(poll, everyMs);
 }
 

@@ -93,8 +93,23 @@ describe.concurrent('in Chromium', () => {
       ]);
       await regain();
       await page.waitForSelector('#verdict.safe');
-      expect(await page.isVisible('#lost')).toBe(false);
+      await page.waitForSelector('#lost', { state: 'hidden' });
     }
+  });
+
+  test('a page that wakes from sleep shows no verdict until it has asked again', async ({ rig }) => {
+    const { agent } = await rig.host();
+    await agent.untilState('ok');
+    const { page } = await openPage(rig, agent.url);
+    await page.route(agent.url, () => {});
+    const isLostOnWaking = () => {
+      const wallMs = Date.now() + 60_000;
+      Date.now = () => wallMs;
+      document.dispatchEvent(new Event('visibilitychange'));
+      return !document.getElementById('verdict').checkVisibility();
+    };
+    expect(await page.evaluate(isLostOnWaking)).toBe(true);
+    expect(await page.innerText('#lost')).toMatch(/ is 6\d s old/);
   });
 
   test('the demo tells its story with nothing on PATH, and its page is live and labelled', async ({ rig }) => {
