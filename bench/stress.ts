@@ -4,4 +4,5 @@ import { refusals } from './stress/refusals.ts';
 import { day, soak } from './stress/soak.ts';
 import { printTable } from './table.ts';
 
-await printTable(['Stress', 'Result', 'Must hold'], { journal, steps, clients, refusals, day, soak });
+const hasHeld = await printTable(['Stress', 'Result', 'Must hold'], { journal, steps, clients, refusals, day, soak });
+process.exitCode = hasHeld ? 0 : 1;

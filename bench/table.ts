@@ -2,7 +2,7 @@ import { cpus } from 'node:os';
 import { findProgram } from '../scripts/programs.ts';
 import { createRig } from '../test/rig/rig.ts';
 
-/** Runs the benchmarks that the command line names, or all, and prints a Markdown table. A missed target exits 1. */
+/** Runs the benchmarks that the command line names, or all, and prints a Markdown table. Resolves to whether all were met. */
 export async function printTable(headings, benchmarks) {
   const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(benchmarks);
   const unknown = names.find((name) => !Object.hasOwn(benchmarks, name));
@@ -13,6 +13,7 @@ export async function printTable(headings, benchmarks) {
 
   console.log(`${cpus().length} cores of ${cpus()[0].model}, Node ${process.versions.node}. Median (range).\n`);
   console.log(`| ${headings.join(' | ')} |\n|${'---|'.repeat(headings.length)}`);
+  let allMet = true;
   for (const name of names) {
     const rig = createRig(findProgram);
     try {
@@ -20,10 +21,11 @@ export async function printTable(headings, benchmarks) {
         console.log(
           `| ${headings.map((_, column) => cells[column] ?? '').join(' | ')}${isMet ? '' : ': **missed**'} |`,
         );
-        if (!isMet) process.exitCode = 1;
+        allMet &&= isMet;
       }
     } finally {
       await rig.close();
     }
   }
+  return allMet;
 }

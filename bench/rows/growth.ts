@@ -1,4 +1,4 @@
-// Ten times the work, beside the work. In proportion is 10, and the target leaves a fifth for noise.
+// Ten times the work, beside the work, with what the least work costs taken off both.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ClockGuard, Locks } from '../../dist/client/index.js';
 import { findProgram } from '../../scripts/programs.ts';
@@ -8,30 +8,41 @@ import { createRig } from '../../test/rig/rig.ts';
 import { storeEvents } from '../../test/rig/stored-events.ts';
 import { HEAP_PROBE, heapOf, ownHeapMiB } from '../heap.ts';
 import { usualHost } from '../host.ts';
-import { alternate, atMost, compare, cpuMs, elapsedMs, requestRate } from '../measure.ts';
+import { alternate, cpuMs, elapsedMs, figure, median, requestRate, spread } from '../measure.ts';
 
 const ROUNDS = 5;
 
+/** A cost that stays within this share of the least work's has not grown, and its ratio would be noise. */
+const FLAT = 0.15;
+
 /** `prepare` gives the function that measures one size. That gives a figure for each of `units`, by its name. */
-async function growth(rig, [small, things], units, prepare) {
-  const [ours, theirs] = await Promise.all(
-    [10 * small, small].map((size) => {
+async function growth(rig, [least, small, things], units, prepare) {
+  const sizes = [least, small, 10 * small];
+  const sides = await Promise.all(
+    sizes.map((size) => {
       const own = createRig(findProgram);
       rig.defer(own.close);
       return prepare(own, size);
     }),
   );
-  const results = await alternate({ ours, theirs }, ROUNDS);
-  return Object.entries(units).map(([name, unit]) =>
-    compare({
-      what: `${(10 * small).toLocaleString('en')} ${things}: ${name}`,
-      ours: results.ours.map((each) => each[name]),
-      beside: small.toLocaleString('en'),
-      theirs: results.theirs.map((each) => each[name]),
-      unit,
-      target: atMost(12),
-    }),
-  );
+  const results = Object.values(await alternate({ ...sides }, ROUNDS));
+  const limit = (1.2 * (10 * small - least)) / (small - least);
+  return Object.entries(units).map(([name, unit]) => {
+    const figures = results.map((rounds) => rounds.map((each) => each[name]));
+    const [base, some, many] = figures.map(median);
+    const [isFlat, ratio] = [many - base < FLAT * base, (many - base) / Math.abs(some - base)];
+    const [atLeast, atSmall, atLarge] = sizes.map(
+      (size, index) => `${size.toLocaleString('en')}: ${spread(figures[index], unit)}`,
+    );
+    const cells = [
+      `${things}: ${name}`,
+      atLarge,
+      `${atSmall}; ${atLeast}`,
+      isFlat ? 'flat' : figure(ratio),
+      `at most ${figure(limit)}`,
+    ];
+    return { cells, isMet: isFlat || ratio <= limit };
+  });
 }
 
 async function cpuPercent(pids, forMs) {
@@ -42,7 +53,7 @@ async function cpuPercent(pids, forMs) {
 }
 
 export const sources = (rig) =>
-  growth(rig, [4, 'sources'], { CPU: '%', 'a scrape': ' ms', heap: ' MiB' }, async (own, sources) => {
+  growth(rig, [1, 4, 'Sources'], { CPU: '%', 'a scrape': ' ms', heap: ' MiB' }, async (own, sources) => {
     const { agent } = await usualHost(own, { sources, env: HEAP_PROBE });
     return async () => ({
       CPU: await cpuPercent([agent.pid, ...childrenOf(agent.pid).map(({ pid }) => pid)], 5000),
@@ -52,7 +63,7 @@ export const sources = (rig) =>
   });
 
 export const events = (rig) =>
-  growth(rig, [1000, 'events'], { start: ' ms', 'all of `/events`': ' ms', heap: ' MiB' }, (own, count) => {
+  growth(rig, [0, 1000, 'Events'], { start: ' ms', 'all of `/events`': ' ms', heap: ' MiB' }, (own, count) => {
     storeEvents(own, count);
     return async () => {
       const startMs = performance.now();
@@ -68,7 +79,7 @@ export const events = (rig) =>
   });
 
 export const guards = (rig) =>
-  growth(rig, [100, 'guards'], { "the agent's CPU": '%', 'its heap': ' MiB' }, async (own, length) => {
+  growth(rig, [0, 100, 'Guards'], { "the agent's CPU": '%', 'its heap': ' MiB' }, async (own, length) => {
     const { agent } = await usualHost(own, { env: HEAP_PROBE });
     return async () => {
       // Out of step with each other, as the guards of separate processes are.
@@ -88,7 +99,7 @@ export async function leases(rig) {
   const clock = await ClockGuard.connect({ url: (await usualHost(rig)).agent.url });
   rig.defer(() => clock.close());
   const units = { 'taking them': ' ms', 'CPU to renew': '%', heap: ' MiB' };
-  return growth(rig, [1000, 'held locks'], units, async (own, count) => {
+  return growth(rig, [0, 1000, 'Held locks'], units, async (own, count) => {
     const locks = new Locks({ redis: ioRedis(own, (await startRedis(own)).url), clock });
     return async () => {
       const [held, emptyMiB] = [[], ownHeapMiB()];

@@ -8,7 +8,7 @@ const MISSING_PROGRAM = 2;
 export async function step() {
   const command = [`${ROOT}test/vm/run.sh`, 'bench/step.guest.ts'];
   const { status, stdout, stderr } = await runProcess('bash', command, { timeout: 1_800_000 });
-  if (status === MISSING_PROGRAM) return [{ cells: [WHAT, `not run: ${stderr.trim()}`] }];
+  if (status === MISSING_PROGRAM) return [{ cells: [WHAT, `not run: ${stderr.trim()}`], isMet: false }];
   const result = /\{"ours".*\}/.exec(stdout);
   if (!result) throw new Error(`the guest gave no result: ${stdout}${stderr}`);
   const { ours, theirs } = JSON.parse(result[0]);

@@ -12,14 +12,18 @@ import { elapsedMs, figure, median, residentMiB } from '../measure.ts';
 const [CAP_MIB, QUICK_MS] = [256, 1000];
 
 /** A well-behaved client asks throughout the flood. A request that fails ends the benchmark. */
-async function during(agent, what, flood, { keepAlive = true } = {}) {
+async function during(agent, what, flood, { keepAlive = true, isSafe = true } = {}) {
   const connection = new Agent({ keepAlive });
   const times = [];
   let isOver = false;
   const flooding = flood().finally(() => {
     isOver = true;
   });
-  for (; !isOver; await sleep(5)) times.push(await elapsedMs(() => agent.get('/healthz', { agent: connection })));
+  const ask = async () => {
+    const { status, text } = await agent.get('/healthz', { agent: connection });
+    if (isSafe && status !== 200) throw new Error(`${what}: a good clock was refused: ${text}`);
+  };
+  for (; !isOver; await sleep(5)) times.push(await elapsedMs(ask));
   await flooding;
   connection.destroy();
   const [peakMiB, slowestMs] = [residentMiB(agent.pid, 'VmHWM'), Math.max(...times)];
@@ -68,7 +72,7 @@ export async function steps(rig) {
     const counts = ['backward', 'forward'].map((way) => metrics[`clockwarden_steps_total{direction="${way}"}`]);
     if (counts.some((count) => count !== 6000)) throw new Error(`the agent counted ${counts} steps`);
   };
-  return [await during(agent, '100 steps a second for 2 min, each counted', flood)];
+  return [await during(agent, '100 steps a second for 2 min, each counted', flood, { isSafe: false })];
 }
 
 export async function clients(rig) {
@@ -76,7 +80,7 @@ export async function clients(rig) {
   const many = 2 * MAX_CONNECTIONS;
   const floods = [
     [`${many.toLocaleString('en')} connections that send nothing`, many, ''],
-    ['As many that stop 8 KB into their headers', many, `GET /healthz HTTP/1.1\r\nx: ${'x'.repeat(8000)}`],
+    ['As many that stop 16 KB into their headers', many, `GET /healthz HTTP/1.1\r\nx: ${'x'.repeat(16_000)}`],
     ['200 with a header of 1 MB', 200, requestFor('/healthz', `x: ${'x'.repeat(1e6)}\r\n`)],
     ['100 that each ask for `/metrics` 1,000 times at once, and never read', 100, requestFor('/metrics').repeat(1000)],
     ['200 that each ask for it 16 times at once, and never read', 200, requestFor('/metrics').repeat(16)],

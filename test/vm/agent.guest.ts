@@ -275,6 +275,29 @@ test('after a step of -30 s a minutely timer fires twice, and under "clockwarden
   );
 });
 
+test('with no agent, explain finds a logged and an unlogged step in the journal, and doctor the cause', async (t) => {
+  const report = async (command) =>
+    JSON.parse(await sh(`node /payload/dist/agent/cli/main.js ${command} --json </dev/null || [ $? = 1 ]`));
+  await sh('logger before');
+  const unloggedMs = await dateSet(45);
+  await sh('logger after');
+  const { jump } = await startChrony(t, ['makestep 1 -1']);
+  jump(-30_000);
+  await until(() => sh('journalctl -t chronyd | grep "was stepped"'), undefined, SLOW);
+
+  const steps = (await report('explain')).events.filter(({ kind }) => kind === 'step').slice(-2);
+  assert.deepEqual(
+    steps.map(({ cause }) => cause),
+    ['unknown', 'chronyd'],
+  );
+  assertNear(steps[0].sizeMs, unloggedMs, 20);
+  assertNear(steps[1].sizeMs, -30_000, 100);
+  const { findings, tracking } = await report('doctor');
+  assert.equal(tracking.synchronised, true);
+  assert.match(findings.find(({ code }) => code === 'steps_any_time').message, /^\/etc\/chrony\/chrony\.conf:6/);
+  assert.ok(!findings.some(({ code }) => ['competing_daemon', 'journal_unreadable'].includes(code)));
+});
+
 test('an announced leap second is an event, and refuses nothing', async (t) => {
   await sh("date -s '2026-12-31 23:59:00 UTC'");
   const { servers, jump } = await startChrony(t, ['makestep 1 -1'], { leap: 1 });
