@@ -38,6 +38,8 @@ export interface Job extends Origin, Traits {
   readonly name: string;
   /** What its place is hashed from: the same whatever its schedule, its line and the other jobs are. */
   readonly seed: string;
+  /** Present for a line of a crontab. */
+  readonly command?: string;
   readonly schedule: string;
   /** Null for a job such as @reboot. */
   readonly expression: Expression | null;

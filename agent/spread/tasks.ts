@@ -24,14 +24,17 @@ export function lengthOf({ recordedMs, durationMs, heavy }: Job) {
   return { durationMs: ASSUMED_MS[heavy ? 'heavy' : 'light'], durationSource: 'assumed' } as const;
 }
 
-/** A pin names a job, or failing that any word of a name, or a program without its folder. */
+/** A pin names a job, or failing that any word of a name or a command, or a program without its folder. */
 export function withPins(jobs: readonly Job[], pins: readonly string[]): Job[] {
   const pinned = new Set(
     pins.flatMap((pin) => {
       const named = jobs.filter(({ name, wrapped }) => name === pin || wrapped?.job === pin);
-      const hasWord = ({ name }: Job) => name.split(' ').some((word) => word === pin || word.endsWith(`/${pin}`));
-      const found = named.length > 0 ? named : jobs.filter(hasWord);
-      if (found.length === 0) throw new UsageError(`--pin "${printable(pin, 120)}": no job has that name`);
+      const hasWord = ({ name, command = '' }: Job) =>
+        `${name} ${command}`.split(/[\s'";&|<>()]+/).some((word) => word === pin || word.endsWith(`/${pin}`));
+      // A line with no name is called by its command, which other lines may run too.
+      const isName = named.some(({ name, command, wrapped }) => wrapped || !command?.startsWith(name));
+      const found = isName ? named : [...named, ...jobs.filter(hasWord)];
+      if (!pin || found.length === 0) throw new UsageError(`--pin "${printable(pin, 120)}": no job has that name`);
       return found;
     }),
   );

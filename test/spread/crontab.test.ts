@@ -148,3 +148,15 @@ test('every line of a crontab is a job, a problem, a variable or a comment', () 
     }),
   );
 });
+
+test.for(['pay.sh', '/srv/pay.sh'])('--pin %s holds every line that runs it, whatever the line is called', (pin) => {
+  const lines = [
+    '@daily /srv/pay.sh',
+    '@daily clockwarden run --job pay --schedule @daily -- /srv/pay.sh',
+    '# spread: name=eu\n@daily /srv/pay.sh eu',
+    "@daily sh -c '/srv/pay.sh;true'",
+    '@daily /srv/repay.sh',
+  ];
+  const { plan } = spread(lines.join('\n'), { pin: [pin] });
+  expect(plan.map(({ stays }) => stays)).toEqual(['pinned', 'pinned', 'pinned', 'pinned', null]);
+});

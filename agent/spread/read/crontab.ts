@@ -90,13 +90,15 @@ function jobOf(line: JobLine, hasUser: boolean, dialect: JavaDialect | null): Jo
 
   const { spots, ...wrapping } = readWrapper(command, line.start + line.restStart, expression, line.hasRedis);
   const stated = traits.name ?? wrapping.wrapped?.job;
+  const bare = hasUser ? command.replace(/^\S+\s+/, '') : command;
   const start = line.start + line.scheduleStart;
   return {
     ...line.origin,
     ...wrapping,
     ...traits,
-    name: stated ?? (nameOf(hasUser ? command.replace(/^\S+\s+/, '') : command) || `line ${line.origin.line}`),
+    name: stated ?? (nameOf(bare) || `line ${line.origin.line}`),
     seed: stated ?? nameOf(command),
+    command: bare,
     schedule,
     expression,
     zone,
