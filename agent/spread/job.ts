@@ -31,8 +31,8 @@ export interface Spot {
   readonly needsQuotes?: boolean;
 }
 
-/** What a reader knows that keeps a job from moving. */
-export type Hold = 'no_time_of_day' | 'random_time' | 'run_schedule_differs';
+/** What in the input keeps a job from moving. */
+export type Hold = 'no_time_of_day' | 'random_time' | 'run_schedule_differs' | 'shares_slots';
 
 export interface Job extends Origin, Traits {
   readonly name: string;

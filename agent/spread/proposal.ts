@@ -3,6 +3,7 @@ import type { Hold, Job, Reading } from './job.ts';
 import { sortDays } from './plan/days.ts';
 import { type Obstacle, type Plan, plan } from './plan/planner.ts';
 import type { Rules, Task } from './plan/task.ts';
+import { withSlotsKept } from './shared-slots.ts';
 import { type Survey, survey } from './survey.ts';
 import { tasksOf } from './tasks.ts';
 
@@ -33,12 +34,13 @@ export interface Proposal {
 }
 
 export function propose(reading: Reading, settings: Settings): Proposal {
-  const jobsOf = tasksOf(reading.jobs, settings.hosts, settings.nowMs);
+  const jobs = withSlotsKept(reading.jobs);
+  const jobsOf = tasksOf(jobs, settings.hosts, settings.nowMs);
   const [tasks, year] = [[...jobsOf.keys()], new Date(settings.nowMs).getUTCFullYear()];
   const days = sortDays(tasks, year);
   const planned = plan(tasks, { ...settings, year }, days);
-  const taskOf = new Map([...jobsOf].flatMap(([task, jobs]) => jobs.map((job) => [job, task])));
-  const moves = reading.jobs.map((job): Move => {
+  const taskOf = new Map([...jobsOf].flatMap(([task, alike]) => alike.map((job) => [job, task])));
+  const moves = jobs.map((job): Move => {
     const task = taskOf.get(job);
     const [shift = 0, obstacle] = task ? [planned.shifts.get(task), planned.obstacles.get(task)] : [];
     return { job, task, shift, stays: job.hold ?? obstacle ?? null };

@@ -3,8 +3,9 @@ import { UsageError } from '../errors.ts';
 import { type Zone, zoneNamed } from '../schedule/zone.ts';
 import { printable } from '../text/printable.ts';
 import type { Job } from './job.ts';
-import { DAY, startsOf, type Task } from './plan/task.ts';
+import { DAY, type Task } from './plan/task.ts';
 import type { Expression } from './schedule/expression.ts';
+import { timesOf } from './shared-slots.ts';
 
 const ASSUMED_MS = { light: 60_000, heavy: 600_000 };
 const MOST_JOBS = 20_000;
@@ -51,7 +52,7 @@ function groupsOf(jobs: readonly Job[]) {
   for (const job of jobs) {
     const { expression, wrapped } = job;
     if (!expression) continue;
-    const identity = JSON.stringify([wrapped?.job ?? job.seed, job.zone, expression.daysKey, startsOf(expression)]);
+    const identity = JSON.stringify([wrapped?.job ?? job.seed, timesOf(job)]);
     const inFile = `${identity} ${job.file}`;
     const repeat = wrapped ? 0 : (repeats.get(inFile) ?? 0);
     repeats.set(inFile, repeat + 1);

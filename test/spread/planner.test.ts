@@ -176,3 +176,16 @@ test('a move warns of order and of the day of the change, and names a time at wh
   expect(spread(report.text, { window: '03:10-03:11' }).codes).not.toContain('change_day');
   expect(planOf(alike(60, '0 * * * *')).warnings.at(-1).message).toMatch(/No time of day is safe/);
 });
+
+test.for([
+  ["30 0 * * * clockwarden run --job pay --schedule '0 0 * * *' -- /pay", 'run_schedule_differs'],
+  ["30 0 * * * cw run --job pay --schedule '0 0 * * *' -- /pay", 'run_schedule_differs'],
+  ["@reboot clockwarden run --job pay --schedule '0 0 * * *' -- /pay", 'no_time_of_day'],
+  ["0 0 * * 1-5 clockwarden run --job pay --schedule '0 0 * * 1-5' -- /pay", 'shares_slots'],
+  ["0 0,12 * * * clockwarden run --job pay --schedule '0 0,12 * * *' -- /pay", 'shares_slots'],
+])('a job does not move away from a line that claims its slots: %s', ([other, reason]) => {
+  const kept = `${wrapped('pay', '')}${other}\n`;
+  const { plan, text } = spread(`${kept}${wrapped('fees', '')}`);
+  expect(plan.map(({ stays }) => stays)).toEqual(['shares_slots', reason, null]);
+  expect(text.slice(0, kept.length)).toBe(kept);
+});

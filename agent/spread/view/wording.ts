@@ -10,6 +10,7 @@ export const STAYS: Readonly<Record<NonNullable<Move['stays']>, string>> = {
   no_time_of_day: 'it has no time of day',
   random_time: 'its scheduler picks the time at random',
   run_schedule_differs: "its --schedule does not plainly name the line's own times",
+  shares_slots: 'another line has its --job, and moved apart they would both run',
 };
 
 const MOST_NAMES = 6;
