@@ -67,6 +67,8 @@ test.for([
   ['61 0 * * * /a', /schedule "61 0 \* \* \*".*minute/],
   ['0 0 * * /a', /schedule/],
   ['0 0 * *', /five fields/],
+  ['5/15 * * * * /a', /crons differ on "5\/15"/],
+  ['0 1,2/6 * * * /a', /crons differ on "2\/6"/],
   ['backup at noon', /no job, variable or comment/],
   ['@sometimes /a', /nicknames/],
   ['# spread: pined', /"pined" is none of/],

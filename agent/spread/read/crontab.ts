@@ -83,6 +83,7 @@ function jobOf(line: JobLine, hasUser: boolean, dialect: JavaDialect | null): Jo
   if (zone) readFlag('CRON_TZ', zone, zoneNamed);
   const read = (text: string) => parseExpression(text, /\s/.test(text) || !hasUser ? dialect : null);
   const expression = schedule.toLowerCase() === '@reboot' ? null : readFlag('schedule', schedule, read);
+  if (expression?.dialect === 'cron') checkSteps(schedule);
   // What follows a bare "%" is the command's input.
   const command = expression?.dialect === 'cron' || !expression ? rest.replace(/(?<!\\)%.*/s, '') : rest;
   const words = wordsOf(command).map(({ text }) => text);
@@ -106,6 +107,12 @@ function jobOf(line: JobLine, hasUser: boolean, dialect: JavaDialect | null): Jo
     ...(schedule.includes('~') && { hold: 'random_time' }),
     ...(!expression && { hold: 'no_time_of_day' }),
   };
+}
+
+/** Not every cron reads "5/15" as "5-59/15", so to write it that way could change how often the job runs. */
+function checkSteps(schedule: string): void {
+  const [step] = /(?<=^|[\s,])\d+\/\d+/.exec(schedule.split(/\s+/, 2).join(' ')) ?? [];
+  if (step) throw new UsageError(`crons differ on "${step}"; put a range before the step, as in 5-59/15`);
 }
 
 /** The command, without its comment and the redirections at its end. */
