@@ -82,3 +82,17 @@ test('what is ambiguous is refused, and what is passed over is said', () => {
     'this row begins with "#", so it was taken for a comment',
   ]);
 });
+
+test.for([
+  ['2fa-purge,@daily,1m,1,no', ['2fa-purge', 'next']],
+  ['01_backup;0 0 * * *\nnext;@daily\n#', ['01_backup', 'next']],
+  ['typo,dayly,1m,1,no', ['next']],
+])('a CSV with no header is told from a crontab when it begins with %j', ([first, names]) => {
+  expect(read(`${first}${first.endsWith('#') ? '' : '\n'}next,@daily`).jobs.map(({ name }) => name)).toEqual(names);
+});
+
+test('with no header, a second weekday is not taken for the duration', () => {
+  const { jobs, problems } = read('a,0 0 * * 1,3,300,0,no\nb,"0 0 * * 1",3,300,no,yes\nc,0 0 * * *,3,300,no,yes');
+  expect(problems).toMatchObject([{ line: 1, message: expect.stringMatching(/cut at a comma/) }]);
+  expect(jobs).toMatchObject(['b', 'c'].map((name) => ({ name, durationMs: 3000, pinned: true })));
+});

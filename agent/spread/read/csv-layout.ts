@@ -64,10 +64,13 @@ function findHeader(text: string) {
   return null;
 }
 
-/** The delimiter of a first row that begins with a name and a schedule. */
+const ROW = /^(?:"[^"]*"|(?:[^\d*@=#~-]|\d[\d_.-]*[a-z])[^=,;\t|]*)([,;\t|])\s*"?(?:@[a-z]|[\d*][\d*/,-]* [\d*])/i;
+const CRONTAB_LINE = /^(?:[*@~-]|\d[\d*/,~-]*\s|[\w.-]+\s*=)/;
+
+/** The delimiter of the first row that begins with a name and a schedule, unless a crontab's line comes before it. */
 function delimiterOfRow(text: string): string | undefined {
-  const first = topLines(text).find((line) => line.text && !line.text.startsWith('#'))?.text ?? '';
-  return /^(?:"[^"]*"|[^\d*@=-][^=,;\t|]*)([,;\t|])\s*"?(?:@[a-z]|[\d*][\d*/,-]* [\d*])/.exec(first)?.[1];
+  const first = topLines(text).find((line) => ROW.test(line.text) || CRONTAB_LINE.test(line.text));
+  return ROW.exec(first?.text ?? '')?.[1];
 }
 
 /** A crontab may have a comment that looks like a header. */

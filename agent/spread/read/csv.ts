@@ -12,8 +12,10 @@ import { readTrait, TRAIT_NAMES } from './traits.ts';
 interface Cell {
   readonly text: string;
   readonly start: number;
+  readonly isQuoted: boolean;
 }
 
+const NO_CELL: Cell = { text: '', start: 0, isQuoted: false };
 const WEEKDAY_NAME = /^(-?(sun|mon|tue|wed|thu|fri|sat))+$/i;
 const UNQUOTED = 'put quotes around a schedule or a number that has commas';
 
@@ -35,14 +37,15 @@ export function readCsv(file: string, text: string, options: ReadOptions): Readi
       cursor = text.indexOf(piece, cursor) + piece.length;
       return cursor - piece.length;
     });
-    return { text: value.trim(), start: (starts[0] ?? 0) + value.length - value.trimStart().length };
+    const [at = 0] = starts;
+    return { text: value.trim(), start: at + value.length - value.trimStart().length, isQuoted: text[at - 1] === '"' };
   };
   const onRecord = (values: string[]) => {
     const cells = values.map(locate);
     const first = cells.find((cell) => cell.text);
     if (!first) return null;
     [line, counted] = [line + lineBreaks(counted, first.start), first.start];
-    if (first.text.startsWith('#') && text[first.start - 1] !== '"') {
+    if (first.text.startsWith('#') && !first.isQuoted) {
       // It may be a job that is switched off, or one whose name begins so.
       const message = 'this row begins with "#", so it was taken for a comment';
       if (cells.filter((cell) => cell.text).length > 1) reading.warnings.push({ file, line, message });
@@ -69,14 +72,15 @@ function checkColumns({ columns }: Layout): void {
 }
 
 function jobOf(origin: Origin, cells: readonly Cell[], layout: Layout, { dialect }: ReadOptions): Job {
-  const { columns, notation, parser } = layout;
-  const cellOf = (column: (typeof columns)[number]) => cells[columns.indexOf(column)] ?? { text: '', start: 0 };
-  const { text: schedule, start } = cellOf('schedule');
+  const { columns, notation, parser, headerLine } = layout;
+  const cellOf = (column: (typeof columns)[number]) => cells[columns.indexOf(column)] ?? NO_CELL;
+  const { text: schedule, start, isQuoted } = cellOf('schedule');
   const following = cells[columns.indexOf('schedule') + 1]?.text ?? '';
-  // A row that ends in empty cells hides the one too many.
+  // Empty cells at a row's end hide the one too many, and so do the columns that a file with no header may leave out.
+  const isLong = cells.length > (headerLine === null ? columns.indexOf('pinned') : columns.length);
   const isWeekday =
-    WEEKDAY_NAME.test(following) || (cells.length > columns.length && /^[0-7](-[0-7])?$/.test(following));
-  const isCut = parser.delimiter === ',' && (isWeekday || /(^|\s)[*?](\s|$)/.test(following));
+    WEEKDAY_NAME.test(following) || (isLong && /\d$/.test(schedule) && /^[0-7](-[0-7])?$/.test(following));
+  const isCut = parser.delimiter === ',' && !isQuoted && (isWeekday || /(^|\s)[*?](\s|$)/.test(following));
   if (isCut || cells.slice(columns.length).some(({ text }) => text)) {
     throw new UsageError(
       `${isCut ? 'the schedule is cut at a comma' : 'there are more cells than columns'}; ${UNQUOTED}`,
