@@ -37,6 +37,8 @@ test.for([
   ['1 200', 1200],
   ['1.2E+3', 1200],
   ['1.5 GB', 1500],
+  ['2G', 2000],
+  ['500M', 500],
   ['0', 0],
 ])('an io of %s', ([text, io]) => {
   expect(read(`${HEADER}a,@daily,1m,${text},no`).jobs[0].io).toBe(io);
@@ -52,6 +54,7 @@ test.for([
   [',@daily,5m,1,no', /name is missing/],
   ['a,@daily,5:00,1,no', /hours or minutes/],
   ['a,@daily,25h,1,no', /to 24h/],
+  ['a,@daily,1,5m,no', /io "5m"/],
   ['a,@daily,5m,-1,no', /io "-1"/],
   ['a,@daily,5m,1,maybe', /heavy "maybe": write yes or no/],
   ['"a,@daily,5m,1,no\nb,@daily', /never closed/],
@@ -95,4 +98,8 @@ test('with no header, a second weekday is not taken for the duration', () => {
   const { jobs, problems } = read('a,0 0 * * 1,3,300,0,no\nb,"0 0 * * 1",3,300,no,yes\nc,0 0 * * *,3,300,no,yes');
   expect(problems).toMatchObject([{ line: 1, message: expect.stringMatching(/cut at a comma/) }]);
   expect(jobs).toMatchObject(['b', 'c'].map((name) => ({ name, durationMs: 3000, pinned: true })));
+});
+
+test('the column "heavy" may say heavy or light', () => {
+  expect(read('a,@daily,,,Heavy\nb,@daily,,,light').jobs.map(({ heavy }) => heavy)).toEqual([true, false]);
 });

@@ -41,7 +41,7 @@ export function parseIo(text: string, notation = PLAIN): number {
   const unit = /[a-z]{0,3}$/i.exec(text)?.[0] ?? '';
   const [number, size] = [
     parseNumber(text.slice(0, text.length - unit.length).trim(), notation),
-    SIZES.get(unit.toLowerCase() || notation.ioUnit),
+    SIZES.get(unit.replace(/^[KMGT]$/, '$&B').toLowerCase() || notation.ioUnit),
   ];
   if (number === null || !size || number * size > MOST_IO) {
     throw new UsageError('write a number from 0 to 1e15, such as 250, or a size, such as 2GB');
@@ -78,6 +78,7 @@ export function readTrait(name: TraitName, text: string, notation = PLAIN): Trai
   if (text.length > 60) throw new UsageError(`${name} "${printable(text, 60)}" is too long`);
   if (name === 'duration') return { durationMs: readLength(text, notation) };
   if (name === 'io') return { io: readFlag(name, text, () => parseIo(text, notation)) };
+  if (name === 'heavy' && /^(heavy|light)$/i.test(text)) return { heavy: /^h/i.test(text) };
   return { [name]: readFlag(name, text, parseYesOrNo) };
 }
 
