@@ -1,7 +1,8 @@
 // What a user must know before installing a plan.
 import { describeOrigin, type Job, type Remark } from './job.ts';
 import { ioShape } from './plan/footprint.ts';
-import { DAY, startsOf, type Task } from './plan/task.ts';
+import { outlastsWindow } from './plan/places.ts';
+import { DAY, placeOf, startsOf, type Task } from './plan/task.ts';
 import type { Move, Proposal } from './proposal.ts';
 import { clockTime, formatAmount, listNames, STAYS } from './view/wording.ts';
 
@@ -10,6 +11,7 @@ export const WARNING_CODES = [
   'ambiguous_weekday',
   'io_unknown',
   'cannot_move',
+  'outlasts_window',
   'tie',
   'started_over',
   'order',
@@ -84,6 +86,11 @@ export function warningsOf(proposal: Proposal): Warning[] {
     const held = moves.filter(({ stays }) => stays === reason && reason !== 'pinned');
     about('cannot_move', held, (names) => `A job stays if ${why}: ${names}`);
   }
+  about(
+    'outlasts_window',
+    moves.filter(({ task, shift, stays }) => task && !stays && outlastsWindow(task, settings, placeOf(task) + shift)),
+    (names) => `These jobs start inside their window, and will still be running when it ends: ${names}`,
+  );
   about(
     'tie',
     moves.filter(({ task }) => task && plan.tied.includes(task)),

@@ -189,3 +189,8 @@ test.for([
   expect(plan.map(({ stays }) => stays)).toEqual(['shares_slots', reason, null]);
   expect(text.slice(0, kept.length)).toBe(kept);
 });
+
+test('a job that will outlast its window is named', () => {
+  const { warnings } = spread('fits,@daily,30m,1,yes\nlong,@daily,61m,1,yes', { heavyWindow: '02:00-03:00' });
+  expect(warnings[0]).toEqual({ code: 'outlasts_window', message: expect.stringMatching(/when it ends: long$/) });
+});

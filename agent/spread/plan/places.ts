@@ -2,7 +2,9 @@
 import { createHash } from 'node:crypto';
 import { DAY, minuteOfDay, placeOf, type Rules, startsOf, type Task, type Window } from './task.ts';
 
-const windowOf = ({ heavy }: Task, { window, heavyWindow }: Rules): Window | null =>
+type Windows = Pick<Rules, 'window' | 'heavyWindow'>;
+
+const windowOf = ({ heavy }: Task, { window, heavyWindow }: Windows): Window | null =>
   (heavy ? heavyWindow : null) ?? window;
 
 const lengthOf = ({ from, to }: Window): number => minuteOfDay(to - from) || DAY;
@@ -52,10 +54,13 @@ export function inHashOrder(places: Uint16Array, seed: string): Uint16Array {
 }
 
 /** For each place, the minutes by which a task outlasts its window; with no window, the hours that it is from home. */
-export function strayingOf(task: Task, rules: Rules): (place: number) => number {
+export function strayingOf(task: Task, rules: Windows): (place: number) => number {
   const [window, home] = [windowOf(task, rules), placeOf(task)];
   if (!window) return (place) => Math.abs(Math.floor(place / 60) - Math.floor(home / 60));
   if (lengthOf(window) === DAY) return () => 0;
   const span = (startsOf(task).at(-1) ?? home) - home;
   return (place) => Math.max(0, minuteOfDay(place + span - window.from) + task.lengthMinutes - lengthOf(window));
 }
+
+export const outlastsWindow = (task: Task, rules: Windows, place: number): boolean =>
+  windowOf(task, rules) !== null && strayingOf(task, rules)(place) > 0;
