@@ -1,4 +1,5 @@
 // One page with no script, which loads nothing.
+import { html, Markup } from '../../text/html.ts';
 import { printable } from '../../text/printable.ts';
 import { describeRemark } from '../advice.ts';
 import type { Proposal } from '../proposal.ts';
@@ -16,7 +17,7 @@ import {
 import { clockTime } from './wording.ts';
 
 /** The shades differ in lightness, and each cell holds its number, so that nothing rests on colour. */
-const STYLE = `
+const STYLE = new Markup(`
 :root { color-scheme: light dark; --ink: #1c1f24; --page: #fff; --line: #d5d9df;
   --s0: #f3f4f6; --s1: #d3e4f5; --s2: #8fb9e3; --s3: #2563a8; --s4: #0b2a52 }
 @media (prefers-color-scheme: dark) { :root { --ink: #e8eaee; --page: #14171c; --line: #3a404a;
@@ -35,40 +36,37 @@ td, li { overflow-wrap: break-word; max-width: 60rem }
 .heat th { font-size: inherit; font-weight: 400; padding: 0; border: 0 }
 .heat td { text-align: center; padding: 0; border: 1px solid var(--page); background: var(--s0) }
 .heat .s1 { background: var(--s1) } .heat .s2 { background: var(--s2) }
-.heat .s3 { background: var(--s3); color: var(--page) } .heat .s4 { background: var(--s4); color: var(--page) }`;
+.heat .s3 { background: var(--s3); color: var(--page) } .heat .s4 { background: var(--s4); color: var(--page) }`);
 
-const asText = (text: string): string =>
-  printable(text, 1000).replace(/[&<>"']/g, (mark) => `&#${mark.charCodeAt(0)};`);
+const shown = (text: string): string => printable(text, 1000);
 
-function table([head = [], ...rows]: Rows, kind = 'plain'): string {
-  const row = (tag: string, cells: readonly string[]) =>
-    `<tr>${cells.map((cell) => `<${tag}>${asText(cell)}</${tag}>`).join('')}</tr>`;
-  const body = [row('th', head), ...rows.map((cells) => row('td', cells))].join('\n');
-  return rows.length > 0 ? `<div><table class="${kind}">${body}</table></div>` : '<p>None.</p>';
+function table([head = [], ...rows]: Rows, kind = 'plain'): Markup {
+  if (rows.length === 0) return html`<p>None.</p>`;
+  const headings = head.map((cell) => html`<th>${cell}</th>`);
+  const body = rows.map((cells) => html`\n<tr>${cells.map((cell) => html`<td>${shown(cell)}</td>`)}</tr>`);
+  return html`<div><table class="${kind}"><tr>${headings}</tr>${body}</table></div>`;
 }
 
-function heatMap(running: readonly number[]): string {
+function heatMap(running: readonly number[]): Markup {
   const cells = running.map((count, minute) => {
+    if (!count) return html`<td></td>`;
     const title = `${clockTime(minute)}, ${count} running`;
-    return count ? `<td class="s${shadeOf(count)}" title="${title}">${count > 99 ? '##' : count}</td>` : '<td></td>';
+    return html`<td class="s${shadeOf(count)}" title="${title}">${count > 99 ? '##' : count}</td>`;
   });
-  const scale = Array.from({ length: 12 }, (_, index) => `<th colspan="5">${clockTime(index * 5).slice(2)}</th>`);
+  const scale = Array.from({ length: 12 }, (_, index) => html`<th colspan="5">${clockTime(index * 5).slice(2)}</th>`);
   const rows = Array.from({ length: 24 }, (_, hour) => {
-    const label = `<th scope="row">${clockTime(hour * 60)}</th>`;
-    return `<tr>${label}${cells.slice(hour * 60, hour * 60 + 60).join('')}</tr>`;
+    const label = html`<th scope="row">${clockTime(hour * 60)}</th>`;
+    return html`\n<tr>${label}${cells.slice(hour * 60, hour * 60 + 60)}</tr>`;
   });
-  const head = `<tr><th style="width: 2.4rem">Hour</th>${scale.join('')}</tr>`;
-  return `<div><table class="heat">${head}\n${rows.join('\n')}</table></div>`;
+  return html`<div><table class="heat"><tr><th style="width: 2.4rem">Hour</th>${scale}</tr>${rows}</table></div>`;
 }
 
-const list = (title: string, items: readonly string[]): string =>
-  items.length > 0
-    ? `<h2>${asText(title)}</h2><ul>${items.map((item) => `<li>${asText(item)}</li>`).join('')}</ul>`
-    : '';
+const list = (title: string, items: readonly string[]): Markup | false =>
+  items.length > 0 && html`<h2>${title}</h2><ul>${items.map((item) => html`<li>${shown(item)}</li>`)}</ul>`;
 
 export function renderHtml(report: Report, { before, after }: Proposal): string {
   const warnings = report.warnings.map(({ message }) => message);
-  return `<!doctype html>
+  return html`<!doctype html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
@@ -83,7 +81,7 @@ ${list('Over budget', report.budget?.cause ? [report.budget.cause] : [])}
 ${list('Not read, and so not in the plan', report.problems.map(describeRemark))}
 ${table(peakRows(report))}
 <h2>Before</h2>
-<p>${asText(HEAT_CAPTION)}. ## is 100 or more.</p>
+<p>${HEAT_CAPTION}. ## is 100 or more.</p>
 ${heatMap(before.running)}
 <h2>After</h2>
 ${heatMap(after.running)}
@@ -97,5 +95,5 @@ ${list(UNSHARED_CAPTION, report.unshared)}
 ${table(planRows(report), 'plan')}
 </body>
 </html>
-`;
+`.source;
 }
