@@ -79,3 +79,13 @@ test('the figures count a pending correction in, and placeholders out', async ({
     expect(await trackingOf(changes)).toEqual({ synchronised: false, offsetMs: null, errorBoundMs: null });
   }
 });
+
+test('a step is not advised on an estimate that the sources have taken back', async ({ rig }) => {
+  const sources = [source('a', 'sync', -30_000), source('b', 'candidate', -30_000), source('c', 'candidate', -30_000)];
+  const diagnosis = await diagnoseHost(rig, { chrony: reading({ offsetMs: 30_000, sources }) });
+  expect(labels(diagnosis)).toEqual(['correction_pending!', 'error_bound_exceeded!']);
+  expect(diagnosis.findings[1]).toMatchObject({
+    message: expect.stringMatching(/^chronyd takes the clock to be 30.0 s ahead, but the last samples put it 0/),
+    fix: expect.stringMatching(/do not run "chronyc makestep", which would step the clock back 30.0 s/),
+  });
+});

@@ -82,6 +82,13 @@ function judgeBound(reading: ChronyReading, config: ChronyConfig | null): Doctor
     const message = `the clock may be wrong by up to ${formatDuration(errorBoundMs)}, and programs are refused past 1 s`;
     return exceeded(message, 'restore the sources, or use nearer and steadier ones; see "chronyc sourcestats"');
   }
+  // "chronyc makestep" applies chronyd's own estimate, which the sources have just contradicted.
+  if (Math.abs(pendingOffsetMs(reading) ?? 0) > MAX_ERROR_MS) {
+    return exceeded(
+      `chronyd takes the clock to be ${formatOffset(tracking.offsetMs)}, but the last samples put it ${formatOffset(offsetMs ?? 0)}`,
+      `wait for the next polls, and do not run "chronyc makestep", which would step the clock ${formatStep(-tracking.offsetMs)}`,
+    );
+  }
   const restart = describeRestart(tracking.offsetMs, config);
   return exceeded(
     `the clock is ${formatOffset(tracking.offsetMs)}, which ${describeSlew(tracking.offsetMs, config)}; ${restart}`,
