@@ -5,8 +5,18 @@ import { numberAt } from './config-values.ts';
 /** The fewest that can outvote one falseticker. */
 export const ENOUGH_SOURCES = 3;
 
-export const countSources = (directives: readonly Directive[]): number =>
-  directives.reduce((sum, directive) => sum + sourcesIn(directive), 0);
+/** chronyd uses an address once, however often it is listed. A name that is repeated may have several. */
+export function countSources(directives: readonly Directive[]): number {
+  const addresses = new Set<string>();
+  let others = 0;
+  for (const directive of directives) {
+    const [host = ''] = directive.args;
+    const count = sourcesIn(directive);
+    if (count > 0 && isIP(host)) addresses.add(host.toLowerCase());
+    else others += count;
+  }
+  return addresses.size + others;
+}
 
 /** Where an internal and a public source are named, if both are. */
 export function describeMixture(directives: readonly Directive[]): string | undefined {
@@ -27,7 +37,7 @@ function sourcesIn(directive: Directive): number {
   const options = directive.args.map((arg, index) => (index === 0 ? '' : arg.toLowerCase()));
   if (![...NTP_SOURCE_DIRECTIVES, 'refclock'].includes(directive.name) || options.includes('noselect')) return 0;
   if (directive.name !== 'pool') return 1;
-  return options.includes('maxsources') ? numberAt(directive, options.indexOf('maxsources') + 1) : 4;
+  return options.includes('maxsources') ? numberAt(directive, options.lastIndexOf('maxsources') + 1) : 4;
 }
 
 const INTERNAL_NETWORKS = [

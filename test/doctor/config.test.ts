@@ -136,3 +136,11 @@ test.for([
   const diagnosis = diagnose(patient(fault, changes));
   expect([labels(diagnosis), diagnosis.suggestedConfig]).toEqual([expected, null]);
 });
+
+test.for([
+  ['server 10.0.0.1\nserver 10.0.0.2\nserver 10.0.0.1 iburst', 2],
+  ['pool 10.0.0.1', 1],
+  ['pool a.example maxsources 4 maxsources 2', 2],
+])('sources are counted as chronyd uses them: %j', async ([text, count], { rig }) => {
+  expect(said(await diagnoseHost(rig, {}, text))).toContain(`outvote a wrong one, and it has ${count} `);
+});
