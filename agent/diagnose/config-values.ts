@@ -21,3 +21,8 @@ export function makestep(config: ChronyConfig) {
   const when = `an offset over ${formatDuration(thresholdMs)}`;
   return { place: directive.place, thresholdMs, when, limit: numberAt(directive, 1) };
 }
+
+/** Then "cmdport 0" is all that keeps the port off the network. */
+export function bindsPortToNetwork({ directives }: ChronyConfig): boolean {
+  return directives.some(({ name, args }) => name === 'bindcmdaddress' && !/^(\/|127\.|::1$)/.test(args[0] ?? ''));
+}

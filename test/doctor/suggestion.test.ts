@@ -105,3 +105,13 @@ test('a damaged config is diagnosed or refused with a reason, and no escape reac
     }),
   );
 });
+
+test.for([
+  ['0.0.0.0', true],
+  ['::', true],
+  ['127.0.0.1', false],
+  ['/run/chrony/chronyd.sock', false],
+])('"cmdport 0" is kept only where it keeps the port off the network: %s', async ([address, isKept], { rig }) => {
+  const { suggestedConfig, findings } = await diagnoseHost(rig, {}, `${SOUND}bindcmdaddress ${address}\ncmdport 0\n`);
+  expect([/^cmdport 0$/m.test(suggestedConfig), findings[0].fix.includes('bindcmdaddress')]).toEqual([isKept, isKept]);
+});

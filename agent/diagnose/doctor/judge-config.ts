@@ -2,7 +2,7 @@ import type { ChronyConfig } from '../../chrony/find-config.ts';
 import type { Fault } from '../../errors.ts';
 import { type Finding, findConfigRisks, type RiskCode } from '../config-risks.ts';
 import { describeMixture } from '../config-sources.ts';
-import { last } from '../config-values.ts';
+import { bindsPortToNetwork, last } from '../config-values.ts';
 import { type DoctorFinding, finding, warningIf } from './catalogue.ts';
 import type { Flaw } from './check-line.ts';
 import type { AuditedConfig, ConfigFile, ConfigLine } from './config-files.ts';
@@ -57,6 +57,11 @@ function weigh({ code, severity, message: risk, fix }: Finding, config: ChronyCo
   }
   if (code === 'cmdport_closed' && bySocket) {
     return finding(code, 'info', message, 'give the agent the same --chrony-address, and the right to use that socket');
+  }
+  if (code === 'cmdport_closed' && bindsPortToNetwork(config)) {
+    const choice =
+      'give the agent chronyd\'s socket; or bind "bindcmdaddress" to loopback, and then remove "cmdport 0"';
+    return finding(code, severity, message, choice);
   }
   return finding(code, severity, message, fix);
 }

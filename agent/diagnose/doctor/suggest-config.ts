@@ -2,7 +2,7 @@ import type { Directive } from '../../chrony/config.ts';
 import { printable } from '../../text/printable.ts';
 import { findConfigRisks } from '../config-risks.ts';
 import { countSources } from '../config-sources.ts';
-import { last } from '../config-values.ts';
+import { bindsPortToNetwork, last } from '../config-values.ts';
 import type { DoctorCode, DoctorFinding } from './catalogue.ts';
 import { type AuditedConfig, type ConfigLine, directivesIn } from './config-files.ts';
 
@@ -16,6 +16,7 @@ interface Mend {
   readonly why: string;
   /** Without this, the line is taken out. */
   rewrite?(args: Directive['args']): string;
+  isHarmful?(config: AuditedConfig): boolean;
 }
 
 export const NOTE = '# clockwarden:';
@@ -27,8 +28,14 @@ const MENDS: Partial<Record<DoctorCode, Mend>> = {
     rewrite: ([threshold]) => `makestep ${threshold} 3`,
   },
   slow_slew: { why: 'the default rate corrects 30 s in 6 minutes' },
-  local_reference: { why: 'a chronyd with no source left should say that it is not synchronised' },
-  cmdport_closed: { why: 'the agent asks chronyd on this port, which is read-only and listens on loopback' },
+  local_reference: {
+    why: 'a chronyd with no source left should say that it is not synchronised',
+    isHarmful: leadsIsolatedNetwork,
+  },
+  cmdport_closed: {
+    why: 'the agent asks chronyd on this port, which is read-only and listens on loopback',
+    isHarmful: bindsPortToNetwork,
+  },
   exits_on_large_offset: {
     why: 'ignore a large offset and go on, where chronyd would have exited',
     rewrite: ([offset, start]) => `maxchange ${offset} ${start} -1`,
@@ -38,7 +45,7 @@ const MENDS: Partial<Record<DoctorCode, Mend>> = {
 /** Each of the config's files, main file first, with its warnings and invalid lines mended where they stand. */
 export function suggestConfig(config: AuditedConfig, findings: readonly DoctorFinding[]): SuggestedFile[] {
   const codes = findings.filter(({ severity }) => severity === 'warning').map(({ code }) => code);
-  const mendable = codes.filter((code) => code !== 'local_reference' || !leadsIsolatedNetwork(config));
+  const mendable = codes.filter((code) => !MENDS[code]?.isHarmful?.(config));
   // Each line is judged alone, or taking out the last "maxslewrate" could bring an earlier one into force.
   const mendOf = (directive: Directive) =>
     findConfigRisks({ ...config, directives: [directive] })
@@ -69,6 +76,7 @@ function mendLine({ text, words, flaw }: ConfigLine, mend: Mend | undefined): st
 }
 
 /** Without "local", the hosts that it serves would have no time at all. */
-const leadsIsolatedNetwork = (config: AuditedConfig): boolean =>
-  !!last(config, 'allow') &&
-  (countSources(config.directives) === 0 || !!last(config, 'local')?.args.some((arg) => /^orphan$/i.test(arg)));
+function leadsIsolatedNetwork(config: AuditedConfig): boolean {
+  const isOrphan = !!last(config, 'local')?.args.some((arg) => /^orphan$/i.test(arg));
+  return !!last(config, 'allow') && (countSources(config.directives) === 0 || isOrphan);
+}
