@@ -103,3 +103,10 @@ test('with no header, a second weekday is not taken for the duration', () => {
 test('the column "heavy" may say heavy or light', () => {
   expect(read('a,@daily,,,Heavy\nb,@daily,,,light').jobs.map(({ heavy }) => heavy)).toEqual([true, false]);
 });
+
+test.for(['jobs:\n  poll: 0 0,30 0 * * ?', 'poll: 0 0,30 0 * * ?', 'a 0 0 0 * * ?\npoll 0 0,30 0 * * ?'])(
+  'a comma in six fields makes no CSV of %j',
+  (text) => {
+    expect(read(text).jobs.at(-1)).toMatchObject({ name: 'poll', schedule: '0 0,30 0 * * ?' });
+  },
+);

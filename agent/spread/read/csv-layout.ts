@@ -65,12 +65,16 @@ function findHeader(text: string) {
 }
 
 const ROW = /^(?:"[^"]*"|(?:[^\d*@=#~-]|\d[\d_.-]*[a-z])[^=,;\t|]*)([,;\t|])\s*"?(?:@[a-z]|[\d*][\d*/,-]* [\d*])/i;
-const CRONTAB_LINE = /^(?:[*@~-]|\d[\d*/,~-]*\s|[\w.-]+\s*=)/;
+/** A job or a variable of a crontab, or a name before six fields. */
+const CRONTAB_LINE = /^(?:[*@~-]|\d[\d*/,~-]*\s|[\w.-]+\s*=|[\w.-]+\s+["']?[\d*][\d*/,-]* [\d*])/;
+/** As in "cron: 0 0,30 * * * ?", whose comma ends no name. */
+const YAML_LINE = /^[\w.-]+:\s+["']?[\d*]/;
 
 /** The delimiter of the first row that begins with a name and a schedule, unless a crontab's line comes before it. */
 function delimiterOfRow(text: string): string | undefined {
-  const first = topLines(text).find((line) => ROW.test(line.text) || CRONTAB_LINE.test(line.text));
-  return ROW.exec(first?.text ?? '')?.[1];
+  const lines = topLines(text).map((line) => line.text);
+  const first = lines.find((line) => [ROW, CRONTAB_LINE, YAML_LINE].some((form) => form.test(line))) ?? '';
+  return YAML_LINE.test(first) ? undefined : ROW.exec(first)?.[1];
 }
 
 /** A crontab may have a comment that looks like a header. */
