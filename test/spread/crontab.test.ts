@@ -162,3 +162,11 @@ test.for(['pay.sh', '/srv/pay.sh'])('--pin %s holds every line that runs it, wha
   const { plan } = spread(lines.join('\n'), { pin: [pin] });
   expect(plan.map(({ stays }) => stays)).toEqual(['pinned', 'pinned', 'pinned', 'pinned', null]);
 });
+
+test.for([
+  ["PGPASSWORD='a b' pg_dump shop", 'PGPASSWORD=*** pg_dump shop'],
+  ['curl "https://ops:pw@example.com/run?token=abc&day=1"', 'curl "https://***@example.com/run?token=***&day=1"'],
+])('the name of %s has no password, and its line keeps it', ([command, name]) => {
+  const { plan, text } = spread(`0 0 * * * ${command}\n`, AT_0317);
+  expect([plan[0].name, text]).toEqual([name, `17 3 * * * ${command}\n`]);
+});

@@ -1,3 +1,4 @@
+import { withoutSecrets } from '../../../client/errors.ts';
 import { readFlag } from '../../cli/values.ts';
 import { UsageError } from '../../errors.ts';
 import { zoneNamed } from '../../schedule/zone.ts';
@@ -115,7 +116,9 @@ function checkSteps(schedule: string): void {
   if (step) throw new UsageError(`crons differ on "${step}"; put a range before the step, as in 5-59/15`);
 }
 
-/** The command, without its comment and the redirections at its end. */
+const SECRET_SETTING = /((?:password|passwd|pwd|secret|token|api_?key)=)(?:'[^']*'|"[^"]*"|[^\s&'"]+)/gi;
+
+/** The command, without its comment and the redirections at its end. Names go into reports, so passwords are hidden. */
 function nameOf(command: string): string {
   const words = wordsOf(command);
   while (/^&?[<>]+&?$/.test(words.at(-2)?.text ?? '')) {
@@ -125,5 +128,6 @@ function nameOf(command: string): string {
   }
   const last = words.at(-1);
   // A bare expression may have only a comment to name it.
-  return (last ? command.slice(0, last.start + last.text.length) : command.replace(/^#\s*/, '')).replace(/\s+/g, ' ');
+  const name = last ? command.slice(0, last.start + last.text.length) : command.replace(/^#\s*/, '');
+  return withoutSecrets(name.replace(/\s+/g, ' ').replace(SECRET_SETTING, '$1***') || ' ').trim();
 }
