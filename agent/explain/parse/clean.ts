@@ -7,7 +7,8 @@ const SPELLED_COLOUR = /(?:\^\[|\\e|\\033|\\x1b|#033|␛)\[[\d;]{0,20}[mK]/g;
 /** Mail, lists, and `journalctl -o json-sse`. */
 const QUOTING = /^(?:[>|] ?|[-*•] (?=[A-Z`]|\d{4})|data: (?=\{))+/;
 /** From `grep -H`, `grep -n` and `cat -n`. */
-const FILE_PREFIX = /^(?:[\w./-]*(?:\/|\.log|\.conf|syslog|messages)[\w./-]*:(?:\d+:)?(?! )|\d+:(?!\d\d:)|\d+\t)/;
+const FILE_PREFIX =
+  /^(?:(?=[\w./-]{1,255}:)[\w./-]*(?:\/|\.log|\.conf|syslog|messages)[\w./-]*:(?:\d+:)?(?! )|\d+:(?!\d\d:)|\d+\t)/;
 
 export function cleanLine(raw: string): string {
   let text = raw;
@@ -26,7 +27,7 @@ export function cleanLine(raw: string): string {
     .replace(/\s{2,}|[^\S ]/g, ' ')
     .trim()
     .replace(QUOTING, '')
-    .replace(/^(`+)(.*[^`])\1$/, '$2');
+    .replace(/^(`{1,4})(.*[^`])\1$/, '$2');
   return text.replace(/^"([^"]*)",?$/, '$1').trim();
 }
 
