@@ -7,3 +7,26 @@ const DULL = syslog(`10:00:00 app[1]: ${'x'.repeat(400)}`).repeat(3);
 test.for(['a/', '.log', '`'])('a long line of "%s" takes no time to speak of', async (piece) => {
   expect((await read(`${piece.repeat(500_000)}!\n`)).outcome).toBe('unknown');
 });
+
+const SLEEP = "systemd-sleep: Entering sleep state 'suspend'...";
+const WAKE = 'systemd-sleep: System returned from sleep state.';
+
+test.for([
+  [
+    'before',
+    [entry(2, 300), entry(20, 300, SLEEP), entry(21, 400, WAKE)],
+    ['step 300000 unknown', 'resume 100000 unknown'],
+  ],
+  [
+    'after',
+    [entry(20, 0, SLEEP), entry(21, 100, WAKE), entry(30, 400)],
+    ['resume 100000 unknown', 'step 300000 unknown'],
+  ],
+])('a longer step just %s a suspend is not taken for it', async ([, entries, moves]) => {
+  expect((await read(jsonLines(entry(1, 0), ...entries))).moves).toEqual(moves);
+});
+
+test('a step after a suspend that failed is a step', async () => {
+  const { outcome, steps } = await read(jsonLines(entry(20, 0, SLEEP), entry(21, 0, WAKE), entry(30, 300)));
+  expect({ outcome, steps }).toMatchObject({ outcome: 'jumped', steps: [{ sizeMs: 300_000 }] });
+});

@@ -3,6 +3,7 @@ import { SMALLEST_STEP_MS } from '../../../client/sentinel.ts';
 import { STEP_THRESHOLD_MS } from '../codes.ts';
 import type { Casebook } from '../gather/casebook.ts';
 import { FORMS, type Sighting } from '../sighting.ts';
+import { oddsOfSuspend, SUSPEND_LAG_MS } from './suspends.ts';
 import { isCopy, lagMs, sameMachine, sameSize } from './witnesses.ts';
 
 export interface Group {
@@ -14,7 +15,6 @@ export interface Group {
 /** How much later than an event a line may be stamped. Each allows for stamps in whole seconds. */
 const SIZED_LAG_MS = 6000;
 const HINT_LAG_MS = 3000;
-const SUSPEND_LAG_MS = 30_000;
 /** chronyd notices another's step when it next wakes, which may be a whole poll later. */
 const LONGEST_POLL_MS = 1100e3;
 
@@ -81,13 +81,16 @@ function placeShifts(moves: Group[], shifts: readonly Sighting[]): void {
 }
 
 /** A suspend moves the journal's stamps forward, and the kernel audits it, just as it does a step. */
-function placeSuspend(moves: Group[], marker: Sighting): void {
+function placeSuspend(moves: Group[], marker: Sighting, oddsOf: (group: Group) => number): void {
   const near = moves.filter((group) => {
     const lag = sameMachine(group.lead, marker) ? lagMs(group.lead, marker) : null;
     return lag !== null && within(lag, SUSPEND_LAG_MS) && group.lead.direction > 0 && causeOf(group) === 'unknown';
   });
   const hasRoom = ({ members }: Group) => members.every((one) => one.form !== marker.form || isCopy(one, marker));
-  const [longest] = near.filter(hasRoom).sort((a, b) => (b.lead.sizeMs ?? 0) - (a.lead.sizeMs ?? 0));
+  const bestOdds = Math.max(0, ...near.map(oddsOf));
+  const [longest] = near
+    .filter((group) => oddsOf(group) === bestOdds && hasRoom(group))
+    .sort((a, b) => (b.lead.sizeMs ?? 0) - (a.lead.sizeMs ?? 0));
   // The agent tells the two apart by itself.
   if (longest?.members.every(({ witness }) => witness !== 'agent')) {
     longest.lead = { ...longest.lead, kind: 'resume' };
@@ -134,8 +137,15 @@ export function groupSightings({ pools, journal }: Casebook): Grouping {
   }
   placeShifts(moves, journal.shifts());
   const markers = sleeps.filter((one) => !isMeasured(one));
+  const odds = new Map<Group, number>();
+  const oddsOf = (group: Group) => {
+    // Only a shift has an exact place among the entries. The kernel's audit record may come late.
+    const shift = group.members.find(({ form }) => form === FORMS.shift);
+    if (shift && !odds.has(group)) odds.set(group, oddsOfSuspend(shift, markers));
+    return odds.get(group) ?? 0;
+  };
   for (const marker of markers.sort((a, b) => Number(b.form === FORMS.gap) - Number(a.form === FORMS.gap))) {
-    placeSuspend(moves, marker);
+    placeSuspend(moves, marker, oddsOf);
   }
 
   const routine: Sighting[] = [];
