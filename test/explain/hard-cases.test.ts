@@ -30,3 +30,11 @@ test('a step after a suspend that failed is a step', async () => {
   const { outcome, steps } = await read(jsonLines(entry(20, 0, SLEEP), entry(21, 0, WAKE), entry(30, 300)));
   expect({ outcome, steps }).toMatchObject({ outcome: 'jumped', steps: [{ sizeMs: 300_000 }] });
 });
+
+test.for([
+  [[entry(20, 0, SLEEP), entry(21, 28_800, WAKE)], 'resume 28800000 unknown'],
+  [[entry(20, 0), entry(21, 28_800, 'systemd-timedated: Changed local time to X')], 'step 28800000 timedated'],
+])('a period deep inside a stretch keeps what explains it: %#', async ([entries, move]) => {
+  const period = { sinceMs: BOOTED_AT + 3 * 3600e3, untilMs: BOOTED_AT + 4 * 3600e3 };
+  expect((await read(jsonLines(...entries), { period })).moves).toEqual([move]);
+});

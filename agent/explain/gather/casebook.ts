@@ -11,6 +11,13 @@ export const MOST_OF_A_KIND = 5000;
 export const MOST_REPORTS = 200;
 /** The witnesses of an event just inside the period may lie outside it. */
 const MARGIN_MS = 30 * 60e3;
+/** For the few lines that explain a shift and give no size: the period may lie deep inside its stretch. */
+const WIDE_MARGIN_MS = 31 * 86_400e3;
+
+function marginOf({ kind, cause, sizeMs }: Claim): number {
+  const explains = kind === 'sleep' || kind === 'resume' || (kind === 'step' && cause !== 'unknown');
+  return explains && sizeMs === null ? WIDE_MARGIN_MS : MARGIN_MS + Math.abs(sizeMs ?? 0);
+}
 
 export interface JudgedReport {
   readonly report: Pasted;
@@ -55,7 +62,7 @@ export class Casebook {
       if (overlaps(this.period, wall, wall)) this.routineLines++;
       if (!form.startsWith('agent:')) return;
     }
-    if (!overlaps(this.period, wall, wall, MARGIN_MS + Math.abs(sizeMs ?? 0))) return;
+    if (!overlaps(this.period, wall, wall, marginOf(said))) return;
     // Copies, since a string that was cut from a long line keeps that whole line in memory.
     const [host, detail] = structuredClone([seen.host, printable(said.detail)] as const);
     const order = this.#sightings++;
