@@ -38,3 +38,37 @@ test.for([
   const period = { sinceMs: BOOTED_AT + 3 * 3600e3, untilMs: BOOTED_AT + 4 * 3600e3 };
   expect((await read(jsonLines(...entries), { period })).moves).toEqual([move]);
 });
+
+test('an unlogged step does not take the line of an equal one', async () => {
+  const log = jsonLines(entry(1, 0), entry(2, -30), entry(3, -30), entry(5, -60, `chronyd: ${stepped(-30)}`));
+  expect((await read(log)).moves).toEqual(['step -30000 unknown', 'step -30000 chronyd']);
+});
+
+test('a second rollback, at the time of day that the first left, is another', async () => {
+  const log = syslog(
+    `11:00:00 chronyd[1]: ${stepped(-3600)}`,
+    '12:00:01 systemd-journald[1]: Time jumped backwards, rotating.',
+  );
+  expect((await read(log)).moves).toEqual(['step -3600000 chronyd', 'step null unknown']);
+});
+
+test('a cut step back does not swallow a slew forward', async () => {
+  const log = syslog(
+    '12:00:00 chronyd[1]: System clock wrong by 30.000000 seconds',
+    '12:10:30 chronyd[1]: System clock was stepped by -3',
+  );
+  expect((await read(log)).moves).toEqual(['slew 30000 chronyd', 'step null chronyd']);
+});
+
+test.for([
+  [' 4 Mar 10:00:00 ntpd[1]: ntpd: time set +12.345678 s\nntpd: time set +12.345678s\n', 'step 12345.678 ntpd'],
+  [
+    jsonLines(
+      entry(5, 0, 'kernel: audit: type=1332 audit(1772618400.123:55): sec=-16 nsec=500000000'),
+      entry(5.01, 0, 'audit: TIME_INJOFFSET sec=-16 nsec=500000000'),
+    ),
+    'step -15500 unknown',
+  ],
+])('a step that is written twice, in other words, is one: %#', async ([log, move]) => {
+  expect((await read(log)).moves).toEqual([move]);
+});

@@ -15,6 +15,7 @@ export interface Group {
 /** How much later than an event a line may be stamped. Each allows for stamps in whole seconds. */
 const SIZED_LAG_MS = 6000;
 const HINT_LAG_MS = 3000;
+const AT_ONCE_MS = 250;
 /** chronyd notices another's step when it next wakes, which may be a whole poll later. */
 const LONGEST_POLL_MS = 1100e3;
 
@@ -64,9 +65,12 @@ function lastRevisions(sightings: readonly Sighting[]): Sighting[] {
 
 /** A shift is the sum of all that happened between two entries. What the known events leave over is another. */
 function placeShifts(moves: Group[], shifts: readonly Sighting[]): void {
-  const unmatched = shifts.filter(
-    (shift) => !join(moves, shift, ({ lead }, lag) => within(lag, SIZED_LAG_MS) && sameSize(lead.sizeMs, shift.sizeMs)),
-  );
+  const isLeftOver = (mostMs: number) => (shift: Sighting) => {
+    const alike = moves.filter(({ lead }) => sameSize(lead.sizeMs, shift.sizeMs));
+    return !join(alike, shift, (_, lag) => within(lag, mostMs));
+  };
+  // Close pairs first, or an unlogged step would take the line of an equal one that follows it.
+  const unmatched = shifts.filter(isLeftOver(AT_ONCE_MS)).filter(isLeftOver(SIZED_LAG_MS));
   const unseen = moves.filter(({ members }) => members.every(({ form }) => form !== FORMS.shift));
   for (const shift of unmatched) {
     const [toMs, windowMs] = [shift.monotonicMs ?? 0, shift.windowMs ?? 0];
@@ -99,6 +103,13 @@ function placeSuspend(moves: Group[], marker: Sighting, oddsOf: (group: Group) =
   if (!join(moves, marker, fits) && marker.kind === 'resume') moves.push(groupOf(marker));
 }
 
+/** A hint is written after its step. One that bears the time from before a rollback is of that time's second passing. */
+function meetsOnlyBefore(step: Sighting, hint: Sighting): boolean {
+  const sizeMs = step.sizeMs ?? 0;
+  if (sizeMs > -2 * SIZED_LAG_MS || noticesOthers(hint)) return false;
+  return (lagMs(step, hint) ?? 0) > SIZED_LAG_MS;
+}
+
 function hintFits(hint: Sighting, group: Group, lag: number): boolean {
   const { lead } = group;
   const cause = causeOf(group);
@@ -106,6 +117,7 @@ function hintFits(hint: Sighting, group: Group, lag: number): boolean {
   if (hint.direction * (isResume ? 1 : lead.direction) < 0) return false;
   // systemd's step at boot is its own, though no cause bears its name.
   if (lead.form === 'systemd:advanced' && hint.cause !== 'unknown') return false;
+  if (!isResume && meetsOnlyBefore(lead, hint)) return false;
   if (noticesOthers(hint)) return cause !== 'chronyd' && lag >= -(isResume ? SUSPEND_LAG_MS : HINT_LAG_MS);
   if (isResume) return hint.cause === 'unknown' && within(lag, SUSPEND_LAG_MS);
   return within(lag, HINT_LAG_MS) && (hint.cause === 'unknown' || cause === 'unknown' || cause === hint.cause);
@@ -119,7 +131,8 @@ function announces(slew: Sighting, group: Group, lag: number): boolean {
   if (sameSize(lead.sizeMs, slew.sizeMs)) return within(lag, SIZED_LAG_MS) && [slew.cause, 'unknown'].includes(cause);
   if (cause !== slew.cause || lead.run !== slew.run || slew.line > lead.line) return false;
   // Across a step of unknown size, stamps say nothing.
-  return lead.sizeMs === null || (slew.wall !== null && within(lag, 1000));
+  if (lead.sizeMs === null) return lead.direction * slew.direction >= 0;
+  return slew.wall !== null && within(lag, 1000);
 }
 
 export interface Grouping {

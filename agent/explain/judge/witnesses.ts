@@ -49,8 +49,9 @@ export function lagMs(first: Sighting, second: Sighting, stepMs = 0): number | n
 
 /** The same line, met again: in syslog and daemon.log, or in the journal and its copy. */
 export function isCopy(a: Sighting, b: Sighting): boolean {
-  // One of them may have lost its tag.
-  if (!a.detail.endsWith(b.detail) && !b.detail.endsWith(a.detail)) return false;
+  // One of them may have lost its tag, and `ntpd -q` spaces its two copies differently.
+  const sameFigure = a.form === b.form && a.sizeMs !== null && a.sizeMs === b.sizeMs;
+  if (!sameFigure && !a.detail.endsWith(b.detail) && !b.detail.endsWith(a.detail)) return false;
   if (a.monotonicMs !== null && b.monotonicMs !== null && a.witness === b.witness)
     return a.monotonicMs === b.monotonicMs;
   const sameLog = a.run === b.run && a.witness === b.witness && a.wall?.hasYear === b.wall?.hasYear;

@@ -73,7 +73,11 @@ export function readClaim(tag: string | null, message: string): Claim | null {
   const detail = tag ? `${tag}: ${message}` : message;
   const program = tag === null ? null : programOf(tag);
   const audit = tag === null || program === 'kernel' || program === 'audit' ? AUDIT_RECORD.exec(message) : null;
-  if (audit) return fromProgram('audit', `TIME_INJOFFSET ${message.slice(audit.index)}`, detail);
+  if (audit) {
+    const said = fromProgram('audit', `TIME_INJOFFSET ${message.slice(audit.index)}`, detail);
+    // Without auditd, the journal has each record twice: from the kernel's log, and from the audit socket.
+    return said && program === 'kernel' ? { ...said, form: 'kernel:audit' } : said;
+  }
   const text = message.replace(CHRONYD_PREFIX, '').replace('’', "'");
   if (program) return fromProgram(program, text, detail);
   // A container's log bears the container's name, and chronyd's own prefix.
