@@ -8,7 +8,10 @@ export interface Wall {
 
 /** A leap year, so that 29 February can be read. */
 export const STAND_IN_YEAR = 2000;
+const HOUR_MS = 3600e3;
 const DAY_MS = 86_400e3;
+/** From any date, this cannot reach a 29 February of another year. */
+export const SURE_SPAN_MS = 58 * DAY_MS;
 const LEAP_DAY = Date.UTC(STAND_IN_YEAR, 1, 29);
 const END_OF_9999 = Date.UTC(9999, 11, 30);
 const ZONE_GRAIN_MS = 15 * 60e3;
@@ -33,7 +36,7 @@ export function movedWall(wall: Wall | null, byMs: number): Wall | null {
   if (wall.hasYear) return moved;
   const onLeapDay = ({ ms }: Wall) => ms >= LEAP_DAY && ms < LEAP_DAY + DAY_MS;
   const inDoubt = spansLeapDay(wall, moved) || (onLeapDay(moved) && !onLeapDay(wall));
-  return inDoubt || Math.abs(byMs) > 58 * DAY_MS ? null : moved;
+  return inDoubt || Math.abs(byMs) > SURE_SPAN_MS ? null : moved;
 }
 
 const inStandInYear = (wall: Wall): number =>
@@ -50,6 +53,11 @@ export function elapsedMs(from: Wall, to: Wall): number {
 /** As `elapsedMs`, less `shiftMs`, and less whatever a zone that only one of the two names could account for. */
 export function unexplainedMs(from: Wall, to: Wall, shiftMs = 0): number {
   const ms = elapsedMs(from, to) - shiftMs;
+  if (shiftMs !== 0 && !(from.hasYear && to.hasYear)) {
+    // Over months, leap days and summer time are unknown too, so only the minutes and seconds can be compared.
+    if (Math.abs(shiftMs) > SURE_SPAN_MS) return ms - Math.round(ms / HOUR_MS) * HOUR_MS;
+    if (spansLeapDay(from, to) && Math.abs(Math.abs(ms) - DAY_MS) < HOUR_MS) return ms - Math.sign(ms) * DAY_MS;
+  }
   if ((from.zoneMinutes === null) === (to.zoneMinutes === null) || Math.abs(ms) > WIDEST_ZONE_MS) return ms;
   return ms - Math.round(ms / ZONE_GRAIN_MS) * ZONE_GRAIN_MS;
 }

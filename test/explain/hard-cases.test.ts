@@ -72,3 +72,13 @@ test.for([
 ])('a step that is written twice, in other words, is one: %#', async ([log, move]) => {
   expect((await read(log)).moves).toEqual([move]);
 });
+
+test.for([
+  ['Jan  1 00:00:10', 1_700_000_000, 'Nov 14 22:13:30', '--01-01T00:00:10.000'],
+  ['Feb 28 23:59:50', 30, 'Mar  1 00:00:20', '--02-28T23:59:50.000'],
+])('with no year, "wrong by" at %s and its step are one', async ([before, seconds, after, wallBefore]) => {
+  const { codes, events } = await read(
+    `${before} web1 chronyd[1]: System clock wrong by ${seconds}.000000 seconds\n${after} web1 chronyd[1]: ${stepped(seconds)}\n`,
+  );
+  expect({ codes, events }).toMatchObject({ codes: ['step_forward'], events: [{ sizeMs: seconds * 1e3, wallBefore }] });
+});

@@ -53,7 +53,9 @@ function timesOf({ lead, members }: Group): Pick<FoundEvent, 'before' | 'after'>
   if (early && !overtaken && !exact && !late) return { before: early.wall, after: movedWall(early.wall, sizeMs) };
   const isSharp = shift && (shift.windowMs ?? 0) < NOTABLE_WINDOW_MS;
   const after = (exact ?? (isSharp ? shift : null) ?? late ?? early ?? shift ?? dated[0])?.wall ?? null;
-  return { before: movedWall(after, -sizeMs), after };
+  // Where the calendar is in doubt, the line that announced the step has the time before it.
+  const announced = members.find(({ kind, wall }) => kind === 'slew' && wall && wall.ms !== after?.ms)?.wall;
+  return { before: movedWall(after, -sizeMs) ?? announced ?? null, after };
 }
 
 function doubtsOf({ lead, members }: Group, kind: EventKind, cause: Cause): string[] {

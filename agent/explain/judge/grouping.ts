@@ -3,6 +3,7 @@ import { SMALLEST_STEP_MS } from '../../../client/sentinel.ts';
 import { STEP_THRESHOLD_MS } from '../codes.ts';
 import type { Casebook } from '../gather/casebook.ts';
 import { FORMS, type Sighting } from '../sighting.ts';
+import { SURE_SPAN_MS } from '../wall.ts';
 import { oddsOfSuspend, SUSPEND_LAG_MS } from './suspends.ts';
 import { isCopy, lagMs, sameMachine, sameSize } from './witnesses.ts';
 
@@ -176,8 +177,11 @@ export function groupSightings({ pools, journal }: Casebook): Grouping {
     joinOrStart(slews, slew, ({ lead }, lag) => within(lag, SIZED_LAG_MS) && lead.witness !== slew.witness);
   }
 
+  // With no year in the stamps, a step of many months forward may look like one back.
   const isRollback: Fits = ({ lead }, lag) =>
-    lead.kind !== 'resume' && lead.direction <= 0 && within(lag, SIZED_LAG_MS);
+    lead.kind !== 'resume' &&
+    (lead.direction <= 0 || (!lead.wall?.hasYear && (lead.sizeMs ?? 0) > SURE_SPAN_MS)) &&
+    within(lag, SIZED_LAG_MS);
   const falls = pools.falls.all().filter((fall) => !join(moves, fall, isRollback));
 
   const switches: Group[] = [];
