@@ -59,4 +59,8 @@ export const FORMS = {
   agentSafe: 'agent:safe',
   agentUnknown: 'agent:unknown',
   stopped: 'chronyd:exiting',
+  stepFailed: 'daemon:step_failed',
 } as const;
+
+/** These are written just before the clock is moved. All others are written after. */
+export const LOGGED_BEFORE = ['chronyd:stepped_once', 'chronyd:initial_offset', 'ntpd:clock_step', 'timesyncd:jump'];

@@ -82,3 +82,13 @@ test.for([
   );
   expect({ codes, events }).toMatchObject({ codes: ['step_forward'], events: [{ sizeMs: seconds * 1e3, wallBefore }] });
 });
+
+test.for([
+  ['chronyd', 'System clock wrong by -12.500000 seconds (step)', 'Could not step system clock'],
+  ['chronyd', "System's initial offset : 12.500000 seconds fast of true (step)", 'Could not step system clock'],
+  ['ntpd', '0.0.0.0 c41c 0c clock_step -12.500000 s', 'step-systime: Operation not permitted'],
+])('a step that %s announces and cannot make is none', async ([tag, announcement, failure]) => {
+  const log = (time) => syslog(`10:00:00 ${tag}[1]: ${announcement}`, `${time} ${tag}[1]: ${failure}`);
+  expect(await read(log('10:00:00'))).toMatchObject({ outcome: 'warning', moves: [`slew -12500 ${tag}`] });
+  expect((await read(log('10:05:00'))).moves).toEqual([`step -12500 ${tag}`]);
+});

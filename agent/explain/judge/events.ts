@@ -1,6 +1,6 @@
 import type { Cause, EventKind } from '../../../client/health.ts';
 import { formatDuration, formatOffset } from '../../text/duration.ts';
-import { FORMS, type Sighting } from '../sighting.ts';
+import { FORMS, LOGGED_BEFORE, type Sighting } from '../sighting.ts';
 import { elapsedMs, movedWall, type Wall } from '../wall.ts';
 import { causeOf, type Group } from './grouping.ts';
 import { lagMs } from './witnesses.ts';
@@ -21,8 +21,6 @@ export interface FoundEvent {
   readonly evidence: readonly Sighting[];
 }
 
-/** These are written just before the clock is moved. All others are written after. */
-const LOGGED_BEFORE = ['chronyd:stepped_once', 'chronyd:initial_offset', 'ntpd:clock_step', 'timesyncd:jump'];
 /** Below this, the time between two entries is not worth a remark. */
 const NOTABLE_WINDOW_MS = 5000;
 

@@ -2,7 +2,7 @@
 import { SMALLEST_STEP_MS } from '../../../client/sentinel.ts';
 import { STEP_THRESHOLD_MS } from '../codes.ts';
 import type { Casebook } from '../gather/casebook.ts';
-import { FORMS, type Sighting } from '../sighting.ts';
+import { FORMS, LOGGED_BEFORE, type Sighting } from '../sighting.ts';
 import { SURE_SPAN_MS } from '../wall.ts';
 import { oddsOfSuspend, SUSPEND_LAG_MS } from './suspends.ts';
 import { isCopy, lagMs, sameMachine, sameSize } from './witnesses.ts';
@@ -136,6 +136,16 @@ function announces(slew: Sighting, group: Group, lag: number): boolean {
   return slew.wall !== null && within(lag, 1000);
 }
 
+/** A step that is announced may yet fail, as it does in a container. The daemon says so at once. */
+function hasFailed(step: Sighting, failures: readonly Sighting[]): boolean {
+  if (!LOGGED_BEFORE.includes(step.form)) return false;
+  return failures.some((failure) => {
+    const follows = failure.run === step.run && (failure.order ?? 0) > (step.order ?? 0);
+    if (!follows || failure.cause !== step.cause || !sameMachine(step, failure)) return false;
+    return within(lagMs(step, failure) ?? Infinity, 1000);
+  });
+}
+
 export interface Grouping {
   readonly groups: readonly Group[];
   /** Stamps that go back where no step is known. */
@@ -146,7 +156,10 @@ export function groupSightings({ pools, journal }: Casebook): Grouping {
   const moves: Group[] = [];
   const sleeps = lastRevisions(pools.sleeps.all());
   const isMeasured = ({ witness }: Sighting) => witness === 'agent';
-  for (const step of lastRevisions([...pools.steps.all(), ...sleeps.filter(isMeasured)])) {
+  const failures = pools.notices.all().filter(({ form }) => form === FORMS.stepFailed);
+  const failed = new Set(pools.steps.all().filter((step) => hasFailed(step, failures)));
+  const made = pools.steps.all().filter((step) => !failed.has(step));
+  for (const step of lastRevisions([...made, ...sleeps.filter(isMeasured)])) {
     joinOrStart(moves, step, ({ lead }, lag) => within(lag, SIZED_LAG_MS) && sameSize(lead.sizeMs, step.sizeMs));
   }
   placeShifts(moves, journal.shifts());
@@ -171,7 +184,8 @@ export function groupSightings({ pools, journal }: Casebook): Grouping {
   }
 
   const slews: Group[] = [];
-  for (const slew of lastRevisions(pools.slews.all())) {
+  const onlyFound = [...failed].map((step): Sighting => ({ ...step, kind: 'slew' }));
+  for (const slew of lastRevisions([...pools.slews.all(), ...onlyFound])) {
     if (join(moves, slew, (group, lag) => announces(slew, group, lag))) continue;
     if (Math.abs(slew.sizeMs ?? 0) < SMALLEST_STEP_MS) continue;
     joinOrStart(slews, slew, ({ lead }, lag) => within(lag, SIZED_LAG_MS) && lead.witness !== slew.witness);

@@ -14,6 +14,11 @@ const refused =
   (outcome: string) =>
   ([seconds]: readonly string[]) =>
     notice('correction_refused', `the clock was ${offsetOf(seconds)}, and ${outcome}`);
+const stepFailed = (cause: Claim['cause']): Reading => ({
+  ...notice('correction_refused', `${cause} tried to step the clock, and could not`),
+  form: FORMS.stepFailed,
+  cause,
+});
 const cutStep =
   (cause: Claim['cause']) =>
   ([sign]: readonly string[]): Reading => ({ kind: 'step', cause, direction: sign ? (sign === '-' ? -1 : 1) : 0 });
@@ -29,7 +34,7 @@ export const MORE_MESSAGES: Readonly<Record<string, readonly Row[]>> = {
     [/^System clock wrong by (-?\d{1,19}\.\d+) seconds \(ignored\)/, onlyMeasured],
     [/^Adjustment of (-?\d{1,19}\.\d+) seconds exceeds .*\(exiting/, refused('chronyd exited without correcting it')],
     [/^Adjustment of (-?\d{1,19}\.\d+) seconds (?:exceeds|is invalid)/, refused('chronyd did not correct it')],
-    [/^Could not step system clock/, notice('correction_refused', 'chronyd tried to step the clock, and could not')],
+    [/^Could not step system clock/, stepFailed('chronyd')],
     [/^System clock interference detected/, notice('competing_daemon', 'another program is adjusting the clock')],
     [/^Adjusting system clock for leap second/, notice('leap_second', 'chronyd slewed a leap second')],
     [/^Ignoring leap second/, notice('leap_second', 'chronyd ignored a leap second')],
@@ -53,6 +58,7 @@ export const MORE_MESSAGES: Readonly<Record<string, readonly Row[]>> = {
       /(?:\bpanic_stop|^CLOCK: Panic: offset too big:) ([+-]?\d{1,19}(?:\.\d+)?)/,
       refused('ntpd exited without correcting it'),
     ],
+    [/^(?:CLOCK: )?step[-_]systime: (?:Operation not permitted|Invalid argument)/, stepFailed('ntpd')],
     [/ 0c clock_step(?: ([-+]))?/, cutStep('ntpd')],
     [/ 05 clock_sync\b/, { kind: 'source_selected', cause: 'ntpd' }],
   ],
