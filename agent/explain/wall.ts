@@ -10,6 +10,7 @@ export interface Wall {
 export const STAND_IN_YEAR = 2000;
 const HOUR_MS = 3600e3;
 const DAY_MS = 86_400e3;
+const YEAR_MS = 365.25 * DAY_MS;
 /** From any date, this cannot reach a 29 February of another year. */
 export const SURE_SPAN_MS = 58 * DAY_MS;
 const LEAP_DAY = Date.UTC(STAND_IN_YEAR, 1, 29);
@@ -55,7 +56,8 @@ export function unexplainedMs(from: Wall, to: Wall, shiftMs = 0): number {
   const ms = elapsedMs(from, to) - shiftMs;
   if (shiftMs !== 0 && !(from.hasYear && to.hasYear)) {
     // Over months, leap days and summer time are unknown too, so only the minutes and seconds can be compared.
-    if (Math.abs(shiftMs) > SURE_SPAN_MS) return ms - Math.round(ms / HOUR_MS) * HOUR_MS;
+    const isSameDate = Math.abs(ms - Math.round(ms / YEAR_MS) * YEAR_MS) < 3 * DAY_MS;
+    if (Math.abs(shiftMs) > SURE_SPAN_MS && isSameDate) return ms - Math.round(ms / HOUR_MS) * HOUR_MS;
     if (spansLeapDay(from, to) && Math.abs(Math.abs(ms) - DAY_MS) < HOUR_MS) return ms - Math.sign(ms) * DAY_MS;
   }
   if ((from.zoneMinutes === null) === (to.zoneMinutes === null) || Math.abs(ms) > WIDEST_ZONE_MS) return ms;

@@ -92,3 +92,11 @@ test.for([
   expect(await read(log('10:00:00'))).toMatchObject({ outcome: 'warning', moves: [`slew -12500 ${tag}`] });
   expect((await read(log('10:05:00'))).moves).toEqual([`step -12500 ${tag}`]);
 });
+
+test('a step of years does not swallow a jump of a week later', async () => {
+  const { moves } = await read(
+    'Nov 14 22:13:30 web1 ntpdate[1]: step time server 192.0.2.1 offset 1700000000.000000 sec\n' +
+      'Nov 21 22:15:00 web1 chronyd[1]: Forward time jump detected!\n',
+  );
+  expect(moves).toEqual(['step 1700000000000 ntpdate', 'step null unknown']);
+});
