@@ -100,3 +100,28 @@ test('a step of years does not swallow a jump of a week later', async () => {
   );
   expect(moves).toEqual(['step 1700000000000 ntpdate', 'step null unknown']);
 });
+
+const BACK = stepped(-30);
+test.for([
+  `Wed 2026-03-04 10:00:00 UTC web1 chrony.service[7]: ${BACK}`,
+  'Wed 2026-03-04 10:00:00 UTC web1 ntpsec.service[7]: CLOCK: time stepped by -30.000000',
+  `Mar  4 10:00:00 web1 chronyd[7]: message repeated 2 times: [ ${BACK}]`,
+  'Mar  4 10:00:00 web1 ntpd[7]: [ID 702911 daemon.notice] time reset -30.000000 s',
+  'Mar  4 10:00:00 web1 rc.local[7]:  4 Mar 10:00:00 ntpdate[8]: step time server 192.0.2.1 offset -30.000000 sec',
+  'Mar  4 10:00:00 web1 audispd: node=web1 type=TIME_INJOFFSET msg=audit(1772618400.123:55): sec=-30 nsec=0',
+  `{"log":"2026-03-04T10:00:00Z ${BACK}\\n","stream":"stderr","time":"2026-03-04T10:00:00Z"}`,
+  `# Mar  4 10:00:00 web1 chronyd[7]: ${BACK}`,
+  `**Mar  4 10:00:00 web1 chronyd[7]: ${BACK}**`,
+  `Mar  4 10:00:00 web1 chronyd\\[7\\]: ${BACK}`,
+])('a step is found in: %s', async (line) => {
+  for (const log of [line, `${DULL}${line}\n${DULL}`]) {
+    expect((await read(log)).steps).toMatchObject([
+      { sizeMs: -30_000, wallAfter: expect.stringContaining('03-04T10:00:00') },
+    ]);
+  }
+});
+
+test('a row of sources that Markdown escaped is read', async () => {
+  const { outcome, sources } = await read(String.raw`^\* 192.0.2.1 2 6 377 5 -30us\[ -30us\] +/- 25ms`);
+  expect({ outcome, sources }).toMatchObject({ outcome: 'fine', sources: [{ state: 'selected', offsetMs: -0.03 }] });
+});

@@ -37,6 +37,8 @@ const TALKATIVE = tableOf(TALKATIVE_TAGS.map(hashOf));
 const OPENINGS = tableOf(OPENING_WORDS.map(hashOf));
 
 const isDigit = (byte: number): boolean => (byte - ZERO) >>> 0 < 10;
+/** "[", or the backslash that Markdown puts before it, which is the next byte. */
+const endsName = (byte: number): boolean => (byte - OPEN_BRACKET) >>> 0 < 2;
 const isLetter = (byte: number): boolean => ((byte | 32) - 97) >>> 0 < 26;
 
 /** Out of any range, unless both are digits. */
@@ -54,7 +56,7 @@ function readDate(text: string): Wall | null {
 /** Whether the program between `start` and `colon`, in a line that goes on to `end`, may be speaking of time. */
 function mayBeOfTime(view: DataView, start: number, colon: number, end: number): boolean {
   let hash = 0;
-  for (let at = start; at < colon && view.getUint8(at) !== OPEN_BRACKET; at++) {
+  for (let at = start; at < colon && !endsName(view.getUint8(at)); at++) {
     hash = view.getUint8(at) === SLASH ? 0 : mix(hash, view.getUint8(at));
   }
   if (!TALKATIVE[hash]) return PROGRAMS[hash] === 1;

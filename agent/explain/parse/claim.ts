@@ -15,6 +15,17 @@ const AUDIT_RECORD = /\btype=(?:1332|TIME_INJOFFSET) (?:msg=)?audit\([^)]*\) ?: 
 /** These name no cause, so they change the clock by an amount that may be nil. */
 const ONLY_SET = ['resolved:change', 'systemd:changed'];
 
+/** Other names of those programs: their packages, their relays, and the unit of PID 1. */
+const ALIASES: ReadonlyMap<string, string> = new Map([
+  ['chrony', 'chronyd'],
+  ['ntpsec', 'ntpd'],
+  ['audispd', 'audit'],
+  ['audisp-syslog', 'audit'],
+  ['init.scope', 'systemd'],
+]);
+/** What ntpdate and ntpd put before a message on a terminal, and so in the log of a script that runs them. */
+const NTP_PREFIX = /^\d\d? \w{3} [\d:]{8} (ntpdate|ntpd)\[\d+\]: /;
+
 const ANYONE = [...new Set([...Object.keys(SENDERS), ...Object.keys(MORE_MESSAGES)])];
 /** One test in place of a hundred, for text that names no sender and is seldom about time. */
 const ANY_MESSAGE = (() => {
@@ -28,18 +39,33 @@ export const PROGRAM_TAGS = [
   ...new Set([
     ...Object.values(SENDERS).flatMap((sender) => sender.identifiers),
     ...Object.keys(MORE_MESSAGES),
-    'chrony',
+    ...ALIASES.keys(),
   ]),
 ];
 /** These write much of any log. Every message of theirs that we read starts with one of the words below. */
 export const TALKATIVE_TAGS = ['systemd', 'kernel'];
-export const OPENING_WORDS = ['Time', 'System', 'Clock', 'clocksource', 'tsc', 'PM', 'Linux', 'audit', 'type'];
+export const OPENING_WORDS = [
+  'Time',
+  'System',
+  'Clock',
+  'clocksource',
+  'tsc',
+  'PM',
+  'Linux',
+  'audit',
+  'type',
+  'message',
+];
 const isSender = (name: string): name is SenderName => Object.hasOwn(SENDERS, name);
 
 /** The name of the program that a tag such as "/usr/sbin/chronyd" stands for, if we read its messages. */
 export function programOf(tag: string): string | null {
   const name = tag.slice(tag.lastIndexOf('/') + 1);
-  return claimedSender(name) ?? (name === 'chrony' ? 'chronyd' : Object.hasOwn(MORE_MESSAGES, name) ? name : null);
+  const known = claimedSender(name) ?? ALIASES.get(name) ?? (Object.hasOwn(MORE_MESSAGES, name) ? name : null);
+  if (known || !name.endsWith('.service')) return known;
+  // From `journalctl -o with-unit`.
+  if (/^systemd-(?:suspend|hibernate|hybrid-sleep)/.test(name)) return 'systemd-sleep';
+  return Object.entries(SENDERS).find(([, sender]) => 'units' in sender && sender.units.test(name))?.[0] ?? null;
 }
 
 function fromAgentTable(sender: SenderName, text: string, detail: string): Claim | null {
@@ -80,6 +106,8 @@ export function readClaim(tag: string | null, message: string): Claim | null {
   }
   const text = message.replace(CHRONYD_PREFIX, '').replace('’', "'");
   if (program) return fromProgram(program, text, detail);
+  const [prefix = '', relayed] = NTP_PREFIX.exec(text) ?? [];
+  if (relayed) return fromProgram(relayed, text.slice(prefix.length), detail);
   // A container's log bears the container's name, and chronyd's own prefix.
   if (tag !== null) return text === message ? null : fromProgram('chronyd', text, detail);
   if (!ANY_MESSAGE.some((pattern) => pattern.test(text))) return null;

@@ -4,6 +4,8 @@ import { stripVTControlCharacters } from 'node:util';
 const ENTITIES: Readonly<Record<string, string>> = { gt: '>', lt: '<', amp: '&', quot: '"', nbsp: ' ', '#39': "'" };
 /** Colour codes that were copied as text, or that rsyslog escaped. */
 const SPELLED_COLOUR = /(?:\^\[|\\e|\\033|\\x1b|#033|␛)\[[\d;]{0,20}[mK]/g;
+/** Not in JSON, where the backslash would be one of a pair. */
+const MARKDOWN_ESCAPE = /(?<!\\)\\(?=[*[\]_~#+])/g;
 /** Mail, lists, and `journalctl -o json-sse`. */
 const QUOTING = /^(?:[>|] ?|[-*•] (?=[A-Z`]|\d{4})|data: (?=\{))+/;
 /** From `grep -H`, `grep -n` and `cat -n`. */
@@ -21,13 +23,14 @@ export function cleanLine(raw: string): string {
   }
   text = text
     .replace(SPELLED_COLOUR, '')
+    .replace(MARKDOWN_ESCAPE, '')
     .replace(/&(gt|lt|amp|quot|nbsp|#39);/g, (_, name: string) => ENTITIES[name] ?? '')
     .trim()
     .replace(FILE_PREFIX, '')
     .replace(/\s{2,}|[^\S ]/g, ' ')
     .trim()
     .replace(QUOTING, '')
-    .replace(/^(`{1,4})(.*[^`])\1$/, '$2');
+    .replace(/^(`{1,4}|\*\*)(.*[^`])\1$/, '$2');
   return text.replace(/^"([^"]*)",?$/, '$1').trim();
 }
 

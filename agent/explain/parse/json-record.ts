@@ -54,6 +54,9 @@ export function salvageEntry(text: string): readonly Item[] | null {
 
 export function readRecord(fields: Fields, outerHost: string | null = null): readonly Item[] | null {
   if ('__REALTIME_TIMESTAMP' in fields || 'MESSAGE' in fields) return readJournalEntry(fields);
+  // A line of Docker's own log files.
+  if (typeof fields.log === 'string' && 'stream' in fields)
+    return readContainerLine(fields.log, fields.time, outerHost);
   const host = outerHost ?? nameIn(fields.hostname);
   const moment = { ...NO_MOMENT, host, wall: utcWall(Date.parse(nameIn(fields.time) ?? '')) };
   if (Array.isArray(fields.events)) {
@@ -69,6 +72,12 @@ export function readRecord(fields: Fields, outerHost: string | null = null): rea
   const health = fields.health ?? fields;
   if (v.is(HealthSchema, health)) return agentHealth(health, moment, health === fields);
   return fields.format === 'clockwarden-events' || ('level' in fields && 'msg' in fields) ? NOISE : null;
+}
+
+function readContainerLine(line: string, time: unknown, host: string | null): readonly Item[] {
+  const wall = utcWall(Date.parse(nameIn(time) ?? ''));
+  const said = readClaim(null, line.slice(0, 4096).trim());
+  return [{ type: 'log', witness: 'log', ...NO_MOMENT, host, wall, claim: said }];
 }
 
 const fromAgent = (moment: Moment, said: Claim): LogItem => ({ type: 'log', witness: 'agent', ...moment, claim: said });

@@ -24,7 +24,7 @@ const REMARK =
 export function readLine(whole: string): readonly Item[] | null {
   if (/^\[? ?\{ ?"/.test(whole)) return readJson(whole.replace(/,$/, ''));
   const text = whole.slice(0, LONGEST_TEXT);
-  const stamped = readStampedLine(text);
+  const stamped = readStampedLine(text.replace(/^#{1,6} /, ''));
   if (stamped) return stamped;
   const reboot = REBOOT.exec(text);
   if (reboot) return [{ type: 'reboot', bootId: reboot[1] ?? null }];

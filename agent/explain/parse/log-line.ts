@@ -17,6 +17,8 @@ const HEADERS = [
 const TAG_ANYWHERE = new RegExp(String.raw`(?:^|[\s|"'\x60])(?:${HOST} )?${TAG}`, 'g');
 /** From pdsh, clush and Docker Compose. */
 export const LABEL = /^(?<label>[\w.-]{1,255})(?::| \|) /;
+/** What rsyslog puts round a repeated message, and illumos before each. */
+const SYSLOGD_WRAPPING = /^message repeated \d+ times: \[ ?(.*?)\]?$|^\[ID \d+ \w+\.\w+\] /;
 const KERNEL_UPTIME = /^\[ ?\d+\.\d+\] /;
 const AUDIT_STAMP = /^(?:node=(\S+) )?type=\w+ msg=audit\((\d{1,11}\.\d+):/;
 const BURIED_CHRONYD = /System clock (?:was stepped|wrong) by |(?:For|Back)ward time jump detected/;
@@ -41,6 +43,7 @@ function headerOf(text: string): Header | null {
 function toItems(stamp: Stamp | null, header: Header): readonly Item[] {
   const { host } = header;
   let { tag, pid, message } = header;
+  message = message.replace(SYSLOGD_WRAPPING, '$1');
   if (tag === 'kernel') {
     message = message.replace(KERNEL_UPTIME, '');
     // systemd and journald write to the kernel's log at times.
