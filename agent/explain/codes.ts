@@ -29,6 +29,7 @@ const CODES = {
   competing_daemon: ['warning', 'run one time daemon, and disable the others'],
   not_controlling: ['info', 'correct the clock from its host, or start chronyd without -x'],
   daemon_stopped: ['info', 'start it again, unless the host was shutting down'],
+  daemon_failed: ['warning', 'nothing corrects the clock until it runs: mend what the message names, and start it'],
   may_have_stepped: ['info', USE_JOURNAL],
   not_a_step: ['info', 'nothing'],
   agent_unsafe: ['warning', 'run "clockwarden status" on that host to see whether it has recovered'],

@@ -125,3 +125,25 @@ test('a row of sources that Markdown escaped is read', async () => {
   const { outcome, sources } = await read(String.raw`^\* 192.0.2.1 2 6 377 5 -30us\[ -30us\] +/- 25ms`);
   expect({ outcome, sources }).toMatchObject({ outcome: 'fine', sources: [{ state: 'selected', offsetMs: -0.03 }] });
 });
+
+const STARTED = '10:00:00 chronyd[1]: chronyd version 4.3 starting (+CMDMON)';
+const FATAL = '10:00:00 chronyd[1]: Fatal error : adjtimex(0x8001) failed : Operation not permitted';
+test.for([
+  [syslog(STARTED, FATAL), 'warning', ['daemon_failed']],
+  [syslog(STARTED, FATAL, STARTED.replace('10:00', '10:05')), 'fine', []],
+  ['phc2sys[9.1]: CLOCK_REALTIME phc offset -37000000010 s2 freq -100000000 delay 500', 'warning', ['clock_wrong']],
+  ['phc2sys[9.1]: CLOCK_REALTIME phc offset -37 s2 freq -100 delay 500', 'fine', []],
+  ['^* 192.0.2.1 2 10 377 5d -30us[ -30us] +/- 25ms', 'warning', ['sources_lost']],
+  ['^* 192.0.2.1 2 10 377 70m -30us[ -30us] +/- 25ms', 'fine', []],
+  [' 4 Mar 10:00:00 ntpdate[1]: adjust time server 192.0.2.1 offset 0.001000 sec', 'fine', []],
+])('the verdict on %s', async ([paste, outcome, codes]) => {
+  expect(await read(paste)).toMatchObject({ outcome, codes });
+});
+
+test.for([
+  ['set local clock to Wed Mar  4 10:00:00 UTC 2026 (offset -30.100000s)', 'step -30100 ntpd'],
+  ['setting time to 2026-03-04 10:00:00.123456 (offset +30.100000s)', 'step 30100 ntpd'],
+  ['adjusting local clock by -30.100000s', 'slew -30100 ntpd'],
+])('the other programs called ntpd: %s', async ([message, move]) => {
+  expect((await read(syslog(`10:00:00 ntpd[1]: ${message}`))).moves).toEqual([move]);
+});

@@ -33,7 +33,7 @@ export class Casebook {
   lines = 0;
   unreadLines = 0;
   runs = 0;
-  /** Lines in the period that show a time daemon at work, and nothing more. */
+  /** Lines in the period that show a time daemon at work. */
   routineLines = 0;
   readonly journal = new JournalStamps();
   readonly reports = new Pool<JudgedReport>(MOST_REPORTS, ({ findings }) =>
@@ -58,6 +58,8 @@ export class Casebook {
   add(said: Claim, seen: Omit<Sighting, keyof Claim | keyof Place>, { input, line, run }: Place): void {
     const { kind, form, cause, sizeMs, direction, notice } = said;
     const { bootId, wall, monotonicMs, witness, eventId, boots } = seen;
+    // The smallest slews make no event.
+    if (kind === 'slew' && overlaps(this.period, wall, wall)) this.routineLines++;
     if (kind === 'routine') {
       if (overlaps(this.period, wall, wall)) this.routineLines++;
       if (!form.startsWith('agent:')) return;

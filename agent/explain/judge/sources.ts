@@ -18,6 +18,10 @@ function agreedOffsetMs(reachable: readonly Source[]): number | null {
   return consensus.kind === 'offset' ? consensus.offsetMs : null;
 }
 
+/** A source that is offline is not polled, so it keeps its reach. chronyd's filters may pass over a few polls. */
+const isStale = ({ sample, pollLog2 }: Source): boolean =>
+  (sample?.ageMs ?? 0) > Math.max(3600e3, 16 * 2 ** pollLog2 * 1e3);
+
 export function judgeSources(sources: readonly Source[]): Verdicts {
   if (sources.length === 0) return [['sources_lost', 'chronyd has no sources']];
   const reachable = sources.filter(({ reach }) => reach !== 0);
@@ -25,6 +29,10 @@ export function judgeSources(sources: readonly Source[]): Verdicts {
     return [['sources_lost', `of ${counted(sources.length, 'source')}, none has answered any of its last 8 polls`]];
   }
   const verdicts: Verdicts = [];
+  if (reachable.every(isStale)) {
+    const age = formatDuration(Math.min(...reachable.map(({ sample }) => sample?.ageMs ?? 0)));
+    verdicts.push(['sources_lost', `the newest sample of any source is ${age} old`]);
+  }
   const offsetMs = agreedOffsetMs(reachable) ?? 0;
   const selected = reachable.find(({ state }) => state === 'sync');
   const selectedBoundMs = Math.abs(selected?.sample?.adjustedMs ?? 0) + (selected?.sample?.errorMs ?? 0);

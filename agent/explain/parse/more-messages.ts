@@ -10,6 +10,7 @@ const notice = (code: Code, meaning: string): Reading => ({ kind: 'notice', noti
 const ROUTINE: Reading = { kind: 'routine' };
 /** These give the correction, whose sign is the opposite of the offset's. */
 const offsetOf = (seconds = ''): string => formatOffset(Number(seconds) * -1e3);
+const toMs = (seconds = ''): number => Math.round(Number(seconds) * 1e6) / 1e3;
 const refused =
   (outcome: string) =>
   ([seconds]: readonly string[]) =>
@@ -28,6 +29,14 @@ export const onlyMeasured = ([seconds]: readonly string[]): Reading =>
     ? notice('clock_wrong', `a query found the clock ${offsetOf(seconds)}, and changed nothing`)
     : ROUTINE;
 
+/** phc2sys stays "locked" however far off it is. Its offset is in nanoseconds, and positive when ahead. */
+function locked([nanoseconds]: readonly string[]): Reading {
+  const offsetMs = Number(nanoseconds) / 1e6;
+  return Math.abs(offsetMs) > MAX_ERROR_MS
+    ? notice('clock_wrong', `phc2sys found the clock ${formatOffset(offsetMs)}`)
+    : ROUTINE;
+}
+
 /** By sender, or by identifier for programs that the agent does not listen to. */
 export const MORE_MESSAGES: Readonly<Record<string, readonly Row[]>> = {
   chronyd: [
@@ -44,6 +53,10 @@ export const MORE_MESSAGES: Readonly<Record<string, readonly Row[]>> = {
     [/^Disabled control of system clock/, notice('not_controlling', 'chronyd only measures, and corrects nothing')],
     [/^New makestep /, notice('may_have_stepped', 'chronyd was allowed to step the clock again')],
     [/^chronyd exiting/, { ...notice('daemon_stopped', 'chronyd stopped, and no start follows'), form: FORMS.stopped }],
+    [
+      /^Fatal error : (?!Another chronyd)(?:adjtimex|Not superuser|.*(?: at line \d|chrony))/,
+      { ...notice('daemon_failed', 'chronyd could not start, and no start follows'), form: FORMS.stopped },
+    ],
     [/^Source \S+ replaced with /, ROUTINE],
     [/^System clock was s\w*(?: by ([-\d]))?/, cutStep('chronyd')],
     [/^System clock w/, notice('line_cut', 'a line about a correction is cut short, or its number is garbled')],
@@ -60,11 +73,20 @@ export const MORE_MESSAGES: Readonly<Record<string, readonly Row[]>> = {
     ],
     [/^(?:CLOCK: )?step[-_]systime: (?:Operation not permitted|Invalid argument)/, stepFailed('ntpd')],
     [/ 0c clock_step(?: ([-+]))?/, cutStep('ntpd')],
+    // OpenNTPD's and BusyBox's.
+    [
+      /^(?:set local clock|setting time) to .{1,60} \(offset ([+-]?\d{1,19}\.\d+)s\)/,
+      ([seconds]) => ({ kind: 'step', cause: 'ntpd', sizeMs: toMs(seconds) }),
+    ],
+    [
+      /^adjusting local clock by (-?\d{1,19}\.\d+)s/,
+      ([seconds]) => ({ kind: 'slew', cause: 'ntpd', sizeMs: toMs(seconds) }),
+    ],
     [/ 05 clock_sync\b/, { kind: 'source_selected', cause: 'ntpd' }],
   ],
   ntpdate: [[/^step time server(?: \S+ offset ([-+\d]))?/, cutStep('ntpdate')]],
   'ntpd-rs': [[/Unusually large clock step suggested/, notice('correction_refused', 'ntpd-rs refused a large step')]],
-  phc2sys: [[/CLOCK_REALTIME \w+ offset -?\d+ s2 /, ROUTINE]],
+  phc2sys: [[/CLOCK_REALTIME \w+ offset +(-?\d{1,19}) s[23] /, locked]],
   ptp4l: [[/clockcheck: clock jumped /, notice('may_have_stepped', "a clock jumped, most likely the network card's")]],
   'systemd-sleep': [
     [/^(?:Entering sleep state|Performing sleep operation|Suspending system)/, { kind: 'sleep' }],
