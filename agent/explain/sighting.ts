@@ -59,6 +59,7 @@ export const FORMS = {
   agentSafe: 'agent:safe',
   agentUnknown: 'agent:unknown',
   stopped: 'chronyd:exiting',
+  silentStep: 'timesyncd:silent',
   stepFailed: 'daemon:step_failed',
 } as const;
 

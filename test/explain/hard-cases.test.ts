@@ -147,3 +147,15 @@ test.for([
 ])('the other programs called ntpd: %s', async ([message, move]) => {
   expect((await read(syslog(`10:00:00 ntpd[1]: ${message}`))).moves).toEqual([move]);
 });
+
+test.for([
+  'Initial synchronization to time server 192.0.2.1:123 (ntp.example.com).',
+  'Initial clock synchronization to Wed 2026-03-04 12:00:00.100000 UTC.',
+])('stamps that go back at "%s" are a step, unless the log is reversed', async (message) => {
+  const lines = ['14:00:00 cron[1]: tick', `12:00:00 systemd-timesyncd[1]: ${message}`];
+  expect(await read(syslog(...lines, '12:00:09 cron[1]: tick'))).toMatchObject({
+    codes: ['step_backward'],
+    steps: [{ cause: 'timesyncd', sizeMs: null, wallAfter: '--03-04T12:00:00.000' }],
+  });
+  expect((await read(syslog(...lines, '11:59:00 cron[1]: tick'))).steps).toEqual([]);
+});

@@ -28,6 +28,7 @@ const DOUBTS: Readonly<Record<string, string>> = {
   'ntpdate:step': 'ntpdate prints the same words with -q, and then changes nothing',
   'phc2sys:s1': 'whether phc2sys steps in state s1 depends on its thresholds',
   'resolved:change': 'this is also logged after a suspend, and for the smallest step',
+  [FORMS.silentStep]: 'timesyncd logs no steps, but the stamps go back at its first answer',
   [FORMS.gap]: 'the length is that of the silence in the log',
 };
 
@@ -60,7 +61,7 @@ function doubtsOf({ lead, members }: Group, kind: EventKind, cause: Cause): stri
   const doubts: string[] = [];
   const alone = members.every(({ form, kind }) => form === lead.form || kind === 'sleep');
   const known = DOUBTS[lead.form];
-  if (known && (alone || lead.form === FORMS.gap)) doubts.push(known);
+  if (known && (alone || lead.form === FORMS.gap || lead.form === FORMS.silentStep)) doubts.push(known);
   const isDaemonsWork = cause !== 'unknown' || members.some(({ witness }) => witness === 'agent');
   if (kind === 'step' && lead.direction > 0 && !isDaemonsWork && !lead.form.startsWith('systemd:')) {
     doubts.push('a suspend or a paused guest looks the same, though none is logged here');

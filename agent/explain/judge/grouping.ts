@@ -4,6 +4,7 @@ import { STEP_THRESHOLD_MS } from '../codes.ts';
 import type { Casebook } from '../gather/casebook.ts';
 import { FORMS, LOGGED_BEFORE, type Sighting } from '../sighting.ts';
 import { SURE_SPAN_MS } from '../wall.ts';
+import { silentSteps } from './silent-steps.ts';
 import { oddsOfSuspend, SUSPEND_LAG_MS } from './suspends.ts';
 import { isCopy, lagMs, sameMachine, sameSize } from './witnesses.ts';
 
@@ -196,14 +197,21 @@ export function groupSightings({ pools, journal }: Casebook): Grouping {
     lead.kind !== 'resume' &&
     (lead.direction <= 0 || (!lead.wall?.hasYear && (lead.sizeMs ?? 0) > SURE_SPAN_MS)) &&
     within(lag, SIZED_LAG_MS);
-  const falls = pools.falls.all().filter((fall) => !join(moves, fall, isRollback));
+  const loose = pools.falls.all().filter((fall) => !join(moves, fall, isRollback));
+  const silent = silentSteps(loose, [...routine, ...pools.daemons.all()]);
+  for (const [fall, lead] of silent) moves.push({ lead, members: [lead, fall] });
+  const falls = loose.filter((fall) => !silent.has(fall));
 
   const switches: Group[] = [];
   for (const one of pools.notices.all().filter(({ kind }) => kind === 'clocksource')) {
     joinOrStart(switches, one, (_, lag) => within(lag, HINT_LAG_MS));
   }
   const byText = new Map<string, Group[]>();
-  for (const one of [...routine, ...pools.daemons.all().filter(({ kind }) => kind !== 'routine')]) {
+  const stepped = new Set([...silent.values()].map(({ order }) => order));
+  for (const one of [
+    ...routine.filter(({ order }) => !stepped.has(order)),
+    ...pools.daemons.all().filter(({ kind }) => kind !== 'routine'),
+  ]) {
     // In any zone and format, copies share the second of their stamps.
     const key = `${Math.floor((one.wall?.ms ?? 0) / 1e3) % 60} ${one.detail}`;
     const alike = byText.get(key) ?? [];

@@ -1,0 +1,23 @@
+// timesyncd steps without a word. In a plain log, its only trace is that the stamps go back at its first answer.
+import { FORMS, type Sighting } from '../sighting.ts';
+import { lagMs } from './witnesses.ts';
+
+/** An RTC in local time is out by up to 14 h. Rotated logs that were joined in the wrong order fall further. */
+const LONGEST_FALL_MS = 15 * 3600e3;
+const FIRST_ANSWER = /Initial (?:clock )?synchronization to |Synchronized to time server for the first time/;
+
+/** The step that a fall shows, if any. A log that falls again and again is merged or reversed, and shows none. */
+export function silentSteps(falls: readonly Sighting[], daemons: readonly Sighting[]): Map<Sighting, Sighting> {
+  const answers = daemons.filter(({ cause, detail }) => cause === 'timesyncd' && FIRST_ANSWER.test(detail));
+  const steps = new Map<Sighting, Sighting>();
+  for (const answer of answers) {
+    const own = falls.filter(
+      ({ run, host, boots }) => run === answer.run && host === answer.host && boots === answer.boots,
+    );
+    const [fall] = own;
+    if (!fall || own.length > 1 || -(fall.sizeMs ?? 0) > LONGEST_FALL_MS || fall.line > answer.line) continue;
+    if (Math.abs(lagMs(fall, answer) ?? Infinity) > 1000) continue;
+    steps.set(fall, { ...answer, kind: 'step', form: FORMS.silentStep, direction: -1 });
+  }
+  return steps;
+}
