@@ -13,6 +13,8 @@ const LOGGED_LATE_MS = 5000;
 /** A line without a size could fit any step, so it must be closer. */
 const HINT_LATE_MS = 2000;
 const LOGGED_EARLY_MS = 1000;
+/** "wrong by" leaves out what was still to be slewed, and the step takes that in too. On a noisy link it is tens of ms. */
+const MOST_LEFT_MS = 250;
 
 export function observeLogLine(turn: Turn, line: LogLine): void {
   const { meaning } = line;
@@ -37,17 +39,18 @@ function stillMatters({ policy, now }: Turn, { meaning, at }: LogLine): boolean 
 }
 
 function toClaim(line: LogLine, sizeMs: number | null, direction: number): Claim {
+  const isFound = line.meaning.kind === 'correction';
   return {
     voice: `journal:${line.form}`,
     evidence: { witness: 'journal', detail: line.text },
     cause: line.cause,
     sizeMs,
     direction,
-    toleranceMs: sizeTolerance(sizeMs ?? 0),
+    toleranceMs: sizeTolerance(sizeMs ?? 0) + (isFound ? Math.min(MOST_LEFT_MS, Math.abs(sizeMs ?? 0) / 10) : 0),
     at: line.at,
     from: plus(line.at, sizeMs === null ? -HINT_LATE_MS : -LOGGED_LATE_MS),
     to: plus(line.at, LOGGED_EARLY_MS),
-    otherwiseSlew: line.meaning.kind === 'correction',
+    otherwiseSlew: isFound,
   };
 }
 

@@ -17,6 +17,16 @@ describe.for([-1, 1])('with sign %i', (sign) => {
     expect(host.counts.causes).toEqual({ chronyd: 1 });
   });
 
+  test('a step that also takes in what was left to slew is one event, and no slew', () => {
+    const host = healthyHost();
+    host.step(sign * 30_000);
+    host.log('chronyd', `System clock wrong by ${sign * 29.969704} seconds`);
+    host.log('chronyd', `System clock was stepped by ${sign * 30} seconds`);
+    host.chronyd.stop();
+    host.run('5s');
+    expect(host.events()).toMatchObject([{ kind: 'step', cause: 'chronyd' }]);
+  });
+
   test("chronyd's step is known as its own without the journal or the probe", () => {
     const host = healthyHost({ journal: false, probe: false });
     host.chronyd.jumpSources(sign * 30_000);
