@@ -54,6 +54,7 @@ export const placeOf = ({ input, line }: Pick<Place, 'input' | 'line'>): string 
 /** Forms that `explain` makes itself. */
 export const FORMS = {
   shift: 'journal:timestamps',
+  earlyBoot: 'journal:boots',
   gap: 'log:gap',
   agentEvent: 'agent:event',
   agentSafe: 'agent:safe',

@@ -159,3 +159,45 @@ test.for([
   });
   expect((await read(syslog(...lines, '11:59:00 cron[1]: tick'))).steps).toEqual([]);
 });
+
+test.for([
+  [
+    'before the last has ended',
+    [
+      [5, 900],
+      [50, 900],
+    ],
+    {},
+    ['step -95000 unknown'],
+  ],
+  [
+    'after it',
+    [
+      [5, 1100],
+      [50, 1100],
+    ],
+    {},
+    [],
+  ],
+  [
+    'too early, and is put right',
+    [
+      [5, 900],
+      [50, 1100],
+    ],
+    {},
+    ['step 200000 unknown'],
+  ],
+  [
+    'on another host',
+    [
+      [5, 900],
+      [50, 900],
+    ],
+    { _HOSTNAME: 'web2' },
+    [],
+  ],
+])('a boot that begins %s', async ([, stamps, fields, moves]) => {
+  const next = stamps.map((stamp) => entry(...stamp, 'cron: tick', { _BOOT_ID: 'b'.repeat(32), ...fields }));
+  expect((await read(jsonLines(entry(1, 0), entry(1000, 0), ...next))).moves).toEqual(moves);
+});

@@ -68,6 +68,31 @@ export class JournalStamps {
       return shifts;
     });
   }
+
+  /** A host runs one boot at a time, so one that begins before the last has ended begins in the past. */
+  earlyBoots(): Sighting[] {
+    const boots = [...this.#boots].flatMap(([bootId, stretches]) => {
+      const inOrder = stretches.toSorted((a, b) => a.firstMs - b.firstMs);
+      const [first, last] = [inOrder[0], inOrder.at(-1)];
+      // Many machines are called localhost.
+      if (!first?.host || !last || first.host.startsWith('localhost')) return [];
+      // A wrong start that a step has put right is told of by that step.
+      const startMs = first.firstMs + Math.max(first.differenceMs, last.differenceMs);
+      return [{ bootId, first, startMs, endMs: last.lastMs + last.differenceMs }];
+    });
+    const endedAt = new Map<string | null, number>();
+    return boots
+      .sort((a, b) => a.startMs - b.startMs)
+      .flatMap(({ bootId, first: { host, place, firstMs }, startMs, endMs }) => {
+        const sizeMs = Math.round(startMs - (endedAt.get(host) ?? startMs));
+        endedAt.set(host, endMs);
+        if (-sizeMs < STEP_THRESHOLD_MS) return [];
+        const said = claim('step', FORMS.earlyBoot, 'this boot begins before the last entry of the one before', {
+          sizeMs,
+        });
+        return [{ ...said, ...place, witness: 'journal', host, bootId, wall: utcWall(startMs), monotonicMs: firstMs }];
+      });
+  }
 }
 
 function shiftBetween(bootId: string, before: Stretch, after: Stretch): Sighting {

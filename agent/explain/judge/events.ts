@@ -29,6 +29,8 @@ const DOUBTS: Readonly<Record<string, string>> = {
   'phc2sys:s1': 'whether phc2sys steps in state s1 depends on its thresholds',
   'resolved:change': 'this is also logged after a suspend, and for the smallest step',
   [FORMS.silentStep]: 'timesyncd logs no steps, but the stamps go back at its first answer',
+  [FORMS.earlyBoot]:
+    'that is the least, since the time spent down is not known. Two machines of one name look the same',
   [FORMS.gap]: 'the length is that of the silence in the log',
 };
 

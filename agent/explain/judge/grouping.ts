@@ -164,6 +164,7 @@ export function groupSightings({ pools, journal }: Casebook): Grouping {
     joinOrStart(moves, step, ({ lead }, lag) => within(lag, SIZED_LAG_MS) && sameSize(lead.sizeMs, step.sizeMs));
   }
   placeShifts(moves, journal.shifts());
+  moves.push(...journal.earlyBoots().map(groupOf));
   const markers = sleeps.filter((one) => !isMeasured(one));
   const odds = new Map<Group, number>();
   const oddsOf = (group: Group) => {
