@@ -158,8 +158,20 @@ export async function startWatch(settings: Settings, surroundings: Surroundings)
       if (now.at - usage.at >= USAGE_EVERY_MS) usage = readUsage(now.at);
       const { state, policy } = engine;
       const skewMs = Math.round(steppedMs() - steppedAtStartMs) + 0;
-      const verdict = { now, state, policy, counts, skewMs, health: engine.health(undefined, now) };
-      return render({ ...verdict, collectors, host, usage, findings: survey.findings, chrony: chrony.view });
+      const [health, findings] = [engine.health(undefined, now), survey.findings];
+      return render({
+        now,
+        state,
+        policy,
+        counts,
+        skewMs,
+        health,
+        collectors,
+        host,
+        usage,
+        findings,
+        chrony: chrony.view,
+      });
     },
     events,
     liveness: () => ({ alive: true, agentVersion: VERSION, stateDir: settings.stateDir, problems: problems() }),

@@ -138,7 +138,8 @@ ${table(Object.entries(JOB_METRICS).map(([name, help]) => ({ name: `clockwarden_
 
 These keep the names, labels and signs of [chrony_exporter](https://github.com/SuperQ/chrony_exporter) 0.13. A name label
 always holds the address, since nothing is looked up. \`chrony_sources_peer_*\` and \`chrony_serverstats_*\` need chronyd's
-Unix socket. All but tracking and sources are read every 5 s.
+Unix socket. All but tracking and sources are read every 5 s. sourcestats and ntpdata are read only after a new
+sample; until then each estimated offset is carried on at its frequency, as chronyd does.
 
 ${table(CHRONY_EXPORTER_FAMILIES)}
 `).toMatchFileSnapshot(join(ROOT, 'docs/metrics.md'));

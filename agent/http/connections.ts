@@ -19,65 +19,64 @@ export type Hold = (response: ServerResponse, bytes: number) => void;
 
 interface Connection {
   readonly socket: Socket;
-  deadline: NodeJS.Timeout;
-  hasAsked: boolean;
+  deadline?: NodeJS.Timeout;
+  /** When it connected or last asked, as a count of all such moments. */
+  activeAt: number;
   /** Requests in a row that were sent before the answer to the last had been. */
   queued: number;
 }
 
-export function limitClients(server: Server, isTls: boolean): Hold {
-  /** The one that has gone longest without a request comes first. */
-  const open = new Set<Connection>();
-  const bySocket = new WeakMap<Socket, Connection>();
-  /** A TLS request comes on a socket that wraps the accepted one, and only the peer's address joins the two. */
-  const byPeer = new Map<string, Connection>();
-  const peerOf = (socket: Socket) => `${socket.localAddress} ${socket.remoteAddress} ${socket.remotePort}`;
+/** `answer` gets the requests that are within the limits. */
+export function limitClients(server: Server, isTls: boolean, answer: RequestListener): Hold {
+  /** A TLS request comes on a socket that wraps the accepted one, and only their addresses join the two. */
+  const keyOf = (socket: Socket) =>
+    isTls ? `${socket.localAddress} ${socket.remoteAddress} ${socket.remotePort}` : socket;
+  const open = new Map<Socket | string, Connection>();
   const hold = limitUnread();
+  let moments = 0;
 
-  function close(connection: Connection): void {
-    open.delete(connection);
-    clearTimeout(connection.deadline);
-    connection.socket.destroy();
+  function closeStalest(): void {
+    let stalest: [Socket | string, Connection] | undefined;
+    for (const entry of open) if (entry[1].activeAt < (stalest?.[1].activeAt ?? Infinity)) stalest = entry;
+    if (!stalest) return;
+    open.delete(stalest[0]);
+    stalest[1].socket.destroy();
+  }
+
+  function expectRequest(connection: Connection, withinMs: number): void {
+    const { activeAt, socket } = connection;
+    const look = () => {
+      if (connection.activeAt === activeAt || socket.destroyed) socket.destroy();
+      else expectRequest(connection, NEXT_REQUEST_MS);
+    };
+    // After a pause of the agent, timers run before the request that is waiting is read.
+    connection.deadline = setTimeout(() => setImmediate(look), withinMs);
   }
 
   server.on('connection', (socket: Socket) => {
-    const [stalest] = open;
-    if (stalest && open.size >= (isTls ? MAX_TLS_CONNECTIONS : MAX_CONNECTIONS)) close(stalest);
-    // After a pause of the agent, timers run before the request that is waiting is read.
-    const expire = () => setImmediate(() => connection.hasAsked || close(connection));
-    const connection: Connection = {
-      socket,
-      hasAsked: false,
-      queued: 0,
-      deadline: setTimeout(expire, FIRST_REQUEST_MS),
-    };
-    const peer = isTls ? peerOf(socket) : null;
-    open.add(connection);
-    if (peer) byPeer.set(peer, connection);
-    else bySocket.set(socket, connection);
+    if (open.size >= (isTls ? MAX_TLS_CONNECTIONS : MAX_CONNECTIONS)) closeStalest();
+    const [key, connection]: [Socket | string, Connection] = [
+      keyOf(socket),
+      { socket, activeAt: ++moments, queued: 0 },
+    ];
+    open.set(key, connection);
+    expectRequest(connection, FIRST_REQUEST_MS);
     socket.on('close', () => {
-      close(connection);
-      if (peer && byPeer.get(peer) === connection) byPeer.delete(peer);
+      clearTimeout(connection.deadline);
+      if (open.get(key) === connection) open.delete(key);
     });
   });
 
-  // In front of the routes, which must not be troubled with the rest of what a closed connection had sent.
-  const [route] = server.listeners('request') as RequestListener[];
-  server.removeAllListeners('request').on('request', (request, response) => {
+  server.on('request', (request, response) => {
     const { socket } = request;
-    const connection = isTls ? byPeer.get(peerOf(socket)) : bySocket.get(socket);
-    if (!connection || !open.delete(connection)) return void socket.destroy();
-    open.add(connection);
-    if (connection.hasAsked) connection.deadline.refresh();
-    else {
-      connection.hasAsked = true;
-      clearTimeout(connection.deadline);
-      connection.deadline = setTimeout(close, NEXT_REQUEST_MS, connection);
-    }
+    const connection = open.get(keyOf(socket));
+    // Node goes on parsing what a closed connection had sent.
+    if (!connection || socket.destroyed) return void socket.destroy();
+    connection.activeAt = ++moments;
     connection.queued = response.socket ? 0 : connection.queued + 1;
-    if (connection.queued > MAX_QUEUED) return close(connection);
+    if (connection.queued > MAX_QUEUED) return void socket.destroy();
     if (connection.queued > 0) hold(response, QUEUED_BYTES);
-    route?.(request, response);
+    answer(request, response);
   });
   return hold;
 }

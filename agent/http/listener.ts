@@ -6,7 +6,7 @@ import { type Address, formatAddress } from '../address.ts';
 import { errorCode, errorMessage, UsageError } from '../errors.ts';
 import { limitClients, MAX_CONNECTIONS, NEXT_REQUEST_MS } from './connections.ts';
 import { bearerCheck, type Credentials } from './credentials.ts';
-import { type Answers, addRoutes } from './routes.ts';
+import { type Answers, addRoutes, sendHealth } from './routes.ts';
 
 export interface Listener {
   readonly url: string;
@@ -44,7 +44,12 @@ export async function listen(address: Address, credentials: Credentials | null, 
   ) as FastifyInstance;
   // `printf ... | nc -N` closes its half at once, and Node would then cut short an answer that is not yet whole.
   Object.assign(app.server, { httpAllowHalfOpen: true });
-  const hold = limitClients(app.server, !!credentials?.tls);
+  const hold = limitClients(app.server.removeAllListeners('request'), !!credentials?.tls, (request, response) => {
+    // What a guard asks is in the path of every lock, and needs nothing of the router.
+    const isPlain = request.url === '/healthz' && request.method === 'GET' && !credentials?.token;
+    if (isPlain && answers) sendHealth(response, answers.health());
+    else app.routing(request, response);
+  });
 
   let answers: Answers;
   const ready = starting.then((started) => {

@@ -1,3 +1,4 @@
+import type { ServerResponse } from 'node:http';
 import type { FastifyInstance } from 'fastify';
 import type { ClockEvent, Health, Liveness } from '../../client/health.ts';
 import { type PageView, pageHeaders, renderPage } from '../page/page.ts';
@@ -33,18 +34,18 @@ const EVENTS_QUERY = {
   limit: { pattern: WHOLE, least: 1, most: MAX_EVENTS, expected: `a whole number from 1 to ${MAX_EVENTS}` },
 };
 
+export function sendHealth(response: ServerResponse, health: Health): void {
+  const body = JSON.stringify(health);
+  const headers = ['content-length', Buffer.byteLength(body), ...HEALTH_HEADERS];
+  if (health.retryAfterMs !== null) headers.push('retry-after', Math.ceil(health.retryAfterMs / 1000));
+  response.writeHead(health.safe ? 200 : 503, headers).end(body);
+}
+
 /** `local`: only this host can reach the listener, so answers may name the host's paths. */
 export function addRoutes(app: FastifyInstance, answers: () => Answers, local: boolean, hold: Hold): void {
   app.get('/healthz', (request, reply) => {
     const health = answers().health(readQuery(request.query, HEALTH_QUERY).maxErrorMs);
-    const body = JSON.stringify(health);
-    const headers = ['content-length', Buffer.byteLength(body), ...HEALTH_HEADERS];
-    if (health.retryAfterMs !== null) headers.push('retry-after', Math.ceil(health.retryAfterMs / 1000));
-    // This is in the path of every lock, and fastify's own way of replying would cost it a tenth more.
-    reply
-      .hijack()
-      .raw.writeHead(health.safe ? 200 : 503, headers)
-      .end(body);
+    sendHealth(reply.hijack().raw, health);
   });
 
   app.get('/metrics', async (_request, reply) =>

@@ -37,21 +37,36 @@ export const byLabel = <Input, Value extends string>(
 
 export const seconds = (ms: number | null | undefined): number | null => (typeof ms === 'number' ? ms / 1e3 : null);
 
-const sameSeries = (a: readonly Series[], b: readonly Series[]): boolean =>
-  a.length === b.length && a.every((series, index) => series.every((part, place) => part === b[index]?.[place]));
+function sameSeries(a: readonly Series[], b: readonly Series[]): boolean {
+  if (a.length !== b.length) return false;
+  for (let index = 0; index < a.length; index++) {
+    const [one, other] = [a[index] ?? [], b[index] ?? []];
+    for (let place = 0; place < one.length; place++) if (one[place] !== other[place]) return false;
+  }
+  return true;
+}
 
 /** Renders families as Prometheus text. Most change seldom, so each keeps its text until its series do. */
 export function renderer<Input>(families: readonly Family<Input>[]): (input: Input) => Promise<string> {
   const renderers = families.map((family) => {
-    let last: { readonly series: readonly Series[]; readonly text: Promise<string> } | null = null;
+    let last: { readonly series: readonly Series[]; text: string | Promise<string> } | null = null;
     const render = seriesRenderer(family);
     return (input: Input) => {
       const series = family.read(input);
-      if (!last || !sameSeries(series, last.series)) last = { series, text: render(series) };
-      return last.text;
+      if (last && sameSeries(series, last.series)) return last.text;
+      const text: Promise<string> = render(series).then((done) => {
+        if (last?.text === text) last.text = done;
+        return done;
+      });
+      last = { series, text };
+      return text;
     };
   });
-  return async (input) => (await Promise.all(renderers.map((render) => render(input)))).join('');
+  return async (input) => {
+    let whole = '';
+    for (const text of renderers.map((render) => render(input))) whole += typeof text === 'string' ? text : await text;
+    return whole;
+  };
 }
 
 function seriesRenderer({ name, help, labels: labelNames }: Omit<Family<never>, 'read'>) {

@@ -70,7 +70,7 @@ test("under the unit every collector works, and a real step is chronyd's", async
   jump(-30_000);
   const [step] = await until(
     () => service.events('step'),
-    ([first]) => first.evidence.length >= 5,
+    ([first]) => new Set(first.evidence.map(({ witness }) => witness)).size >= 4,
     SLOW,
   );
   assertNear(step.sizeMs, -30_000, 100);
