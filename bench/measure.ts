@@ -50,7 +50,7 @@ export const cpuMs = (pid) =>
   );
 
 /** Requests a second, all of them answered with 200. */
-export async function requestRate(rig, url, connections, seconds = 2) {
+export async function requestRate(rig, url, connections, seconds = 1) {
   const { stdout, stderr } = await runProcess(rig.program('wrk'), ['-t1', `-c${connections}`, `-d${seconds}s`, url]);
   const rate = Number(/Requests\/sec: +(\S+)/.exec(stdout)?.[1]);
   if (!rate || /Non-2xx|Socket errors/.test(stdout)) throw new Error(`wrk failed on ${url}: ${stdout}${stderr}`);

@@ -81,7 +81,7 @@ function precompile(file: string): void {
   const source = readFileSync(file, 'utf8');
   // Inner functions too, which V8 would leave until they are called.
   setFlagsFromString('--no-lazy');
-  const script = new Script(wrapped(source));
+  const script = new Script(wrapped(source), { filename: basename(file) });
   setFlagsFromString('--lazy');
   writeFileSync(compiledPathOf(file), sealed(source, script.createCachedData()));
 }

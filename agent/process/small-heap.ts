@@ -1,7 +1,10 @@
-// Imported before all else, to keep the resident agent small. Neither setting slows its answers.
+// Imported before all else, to keep the resident agent small.
 import { setFlagsFromString } from 'node:v8';
 
 // V8 would grow its young generation to 16 MiB or more. The usual flag, --max-semi-space-size, cannot be set from within.
 setFlagsFromString('--semi-space-growth-factor=1');
+// So small a space is collected in less time than it takes to wake other threads for it, or to schedule a task.
+setFlagsFromString('--no-parallel-scavenge');
+setFlagsFromString('--no-minor-gc-task');
 // The middle compiler keeps 1 MiB of code for what is merely warm. What is hot is still optimised.
 setFlagsFromString('--no-sparkplug');

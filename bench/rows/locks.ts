@@ -1,12 +1,13 @@
 import { Redlock } from '@sesamecare-oss/redlock';
 import { Mutex } from 'redis-semaphore';
+import { ACQUIRE, RELEASE } from '../../client/locks/layout.ts';
 import { ClockGuard, Locks } from '../../dist/client/index.js';
 import { ioRedis, startRedis } from '../../test/rig/redis.ts';
 import { usualHost } from '../host.ts';
 import { alternate, atLeast, compare, ROUNDS } from '../measure.ts';
 
 const TTL_MS = 30_000;
-const ROUND_MS = 500;
+const ROUND_MS = 100;
 
 /** Each worker takes and releases a lock of its own, as a service does that locks each order. */
 async function cyclesPerSecond(cycle, inFlight) {
@@ -32,16 +33,25 @@ export async function locks(rig) {
       await mutex.acquire();
       await mutex.release();
     },
+    // The least that a fenced lock can do: its two scripts, with no time limit, watchdog or look at the clock.
+    async bare(name) {
+      await redis.evalsha(ACQUIRE.sha, 2, name, 'fence', 'owner', TTL_MS);
+      await redis.evalsha(RELEASE.sha, 1, name, 'owner', 'channel');
+    },
   };
+  await cycles.ours('loads the scripts');
 
   const rows = [];
   for (const inFlight of [1, 32]) {
     const sides = Object.entries(cycles).map(([name, cycle]) => [name, () => cyclesPerSecond(cycle, inFlight)]);
-    const { ours, ...peers } = await alternate(Object.fromEntries(sides), 3 * ROUNDS);
+    const { ours, bare, ...peers } = await alternate(Object.fromEntries(sides), 9 * ROUNDS);
     for (const [beside, theirs] of Object.entries(peers)) {
       const what = `Lock and release, ${inFlight} in flight`;
       rows.push(compare({ what, ours, beside, theirs, unit: '/s', target: atLeast(1) }));
     }
+    if (inFlight > 1) continue;
+    const [beside, what] = ['redis-semaphore', 'Its two scripts alone, 1 in flight'];
+    rows.push(compare({ what, ours: bare, beside, theirs: peers[beside], unit: '/s' }));
   }
   return rows;
 }

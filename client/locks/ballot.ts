@@ -31,7 +31,7 @@ export function ballot<Reply>(requests: readonly Promise<Reply>[], rules: Ballot
       // After a stall of this process, timers run before the replies that are waiting are read.
       setImmediate(end);
     };
-    // A request that joined a batch has been sent by then.
+    // The requests have been sent by then: a stall before that must not count against the servers.
     void Promise.resolve().then(() => {
       timer = setTimeout(timeUp, rules.timeoutMs);
       if (rules.inBackground) timer.unref();

@@ -7,40 +7,29 @@ type Send = () => Promise<unknown>;
 
 /**
  * ioredis makes a system call for each command, which under load is most of a lock's cost. So commands that are made
- * together go out together, in the next microtask. The first goes at once: a lone caller never waits.
+ * together go out together, in the next microtask.
  */
 export function batching(socketOf: () => Writable | undefined): (send: Send) => Promise<unknown> {
-  let waiting: (() => void)[] | null = null;
+  const waiting: (() => void)[] = [];
 
   function flush(): void {
-    const batch = waiting?.splice(0) ?? [];
-    if (batch.length === 0) return;
     // The socket is the user's, and none of their code runs while it is corked.
-    const socket = socketOf();
+    const socket = waiting.length > 1 ? socketOf() : undefined;
     socket?.cork();
-    for (const send of batch) send();
+    for (const send of waiting.splice(0)) send();
     socket?.uncork();
   }
-  const end = () => {
-    flush();
-    waiting = null;
-  };
 
-  return (send) => {
-    if (!waiting) {
-      waiting = [];
-      void Promise.resolve().then(end);
-      return send();
-    }
-    return new Promise((resolve, reject) => {
-      const count = waiting?.push(() => {
+  return (send) =>
+    new Promise((resolve, reject) => {
+      const count = waiting.push(() => {
         try {
           send().then(resolve, reject);
         } catch (error) {
           reject(error);
         }
       });
-      if (count === LARGEST_BATCH) flush();
+      if (count === 1) void Promise.resolve().then(flush);
+      else if (count === LARGEST_BATCH) flush();
     });
-  };
 }
