@@ -14,7 +14,7 @@ const LIBRARIES = ['execa', 'fastify', 'pino', 'prom-client'];
 const INSTALLED = ['koffi', 'ioredis', 'systeminformation'];
 /** fastify loads these for schemas and for inject(), and we use neither. */
 const UNUSED = ['@fastify/ajv-compiler', '@fastify/fast-json-stringify-compiler', 'light-my-request'];
-/** These start for every job. The agent starts once, and would only keep the compiled code in its memory. */
+/** These start for every job. */
 const PRECOMPILED = ['start', 'run', 'status'];
 
 const common = {
@@ -56,12 +56,18 @@ const apart = (isProgram: boolean): Plugin => ({
 const lean: Plugin = {
   name: 'lean',
   setup({ onResolve, onLoad }) {
-    onResolve({ filter: /^node:(https|http2)$/ }, ({ path, namespace }) =>
+    onResolve({ filter: /^node:(https|http2|dns)$/ }, ({ path, namespace }) =>
       namespace === 'late' ? null : { path, namespace: 'late' },
     );
     onLoad({ filter: /./, namespace: 'late' }, ({ path }) => ({
       contents: `module.exports = new Proxy({}, { get: (_, name) => require('${path}')[name] });`,
     }));
+    onResolve({ filter: /^node:perf_hooks$/ }, ({ path }) => ({ path, namespace: 'timing' }));
+    onLoad({ filter: /./, namespace: 'timing' }, () => ({
+      contents: 'exports.performance = { now: () => performance.now() };',
+    }));
+    // pino's transports, which would load worker threads.
+    onLoad({ filter: /pino\/lib\/transport\.js$/ }, () => ({ contents: '' }));
     onResolve({ filter: /^pino$/ }, ({ kind }) => (kind === 'entry-point' ? null : beside('pino')));
     onLoad({ filter: /prom-client\/index\.js$/ }, () => ({
       contents: ['Counter', 'Gauge', 'Registry']

@@ -6,6 +6,8 @@ import { join } from 'node:path';
 import { Script } from 'node:vm';
 import { compiledPathOf, unsealed, wrapped } from './compiled.ts';
 
+/** The agent starts once, and would only keep the compiled code in its memory. */
+const isResident = process.argv[2] === 'agent';
 const loaded = new Map<string, { exports: unknown }>();
 
 function load(name: string): unknown {
@@ -16,7 +18,7 @@ function load(name: string): unknown {
     loaded.set(name, module);
     const filename = join(import.meta.dirname, name);
     const [source, compiled] = [readFileSync(filename, 'utf8'), compiledPathOf(filename)];
-    const cachedData = existsSync(compiled) ? unsealed(source, readFileSync(compiled)) : undefined;
+    const cachedData = !isResident && existsSync(compiled) ? unsealed(source, readFileSync(compiled)) : undefined;
     const run = new Script(wrapped(source), { filename, cachedData }).runInThisContext();
     run(module.exports, load, module, import.meta.dirname);
   }

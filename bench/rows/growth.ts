@@ -1,5 +1,7 @@
 // Ten times the work, beside the work, with what the least work costs taken off both.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { CollectorStatus } from '../../agent/collector.ts';
+import { Store } from '../../agent/store/store.ts';
 import { ClockGuard, Locks } from '../../dist/client/index.js';
 import { findProgram } from '../../scripts/programs.ts';
 import { childrenOf } from '../../test/rig/process.ts';
@@ -63,20 +65,26 @@ export const sources = (rig) =>
   });
 
 export const events = (rig) =>
-  growth(rig, [0, 1000, 'Events'], { start: ' ms', 'all of `/events`': ' ms', heap: ' MiB' }, (own, count) => {
-    storeEvents(own, count);
-    return async () => {
-      const startMs = performance.now();
-      const agent = await own.agent([], { env: HEAP_PROBE });
-      const results = {
-        start: performance.now() - startMs,
-        'all of `/events`': 1e3 / (await requestRate(own, `${agent.url}/events?limit=10000`, 1, 1)),
-        heap: (await heapOf(agent)).heapMiB,
+  growth(
+    rig,
+    [0, 1000, 'Events'],
+    { 'reading their file': ' ms', 'all of `/events`': ' ms', heap: ' MiB' },
+    (own, count) => {
+      storeEvents(own, count);
+      const load = () => new Store(own.stateDir, new CollectorStatus('store'), () => {}).load();
+      return async () => {
+        const loadMs = await elapsedMs(load);
+        const agent = await own.agent([], { env: HEAP_PROBE });
+        const results = {
+          'reading their file': loadMs,
+          heap: (await heapOf(agent)).heapMiB,
+          'all of `/events`': 1e3 / (await requestRate(own, `${agent.url}/events?limit=10000`, 1, 1)),
+        };
+        await agent.stop();
+        return results;
       };
-      await agent.stop();
-      return results;
-    };
-  });
+    },
+  );
 
 export const guards = (rig) =>
   growth(rig, [0, 100, 'Guards'], { "the agent's CPU": '%', 'its heap': ' MiB' }, async (own, length) => {
