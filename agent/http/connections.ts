@@ -70,15 +70,20 @@ export function limitClients(server: Server, isTls: boolean, answer: RequestList
   server.on('request', (request, response) => {
     const { socket } = request;
     const connection = open.get(keyOf(socket));
-    // Node goes on parsing what a closed connection had sent.
-    if (!connection || socket.destroyed) return void socket.destroy();
+    if (!connection || socket.destroyed) return cutOff(socket);
     connection.activeAt = ++moments;
     connection.queued = response.socket ? 0 : connection.queued + 1;
-    if (connection.queued > MAX_QUEUED) return void socket.destroy();
+    if (connection.queued > MAX_QUEUED) return cutOff(socket);
     if (connection.queued > 0) hold(response, QUEUED_BYTES);
     answer(request, response);
   });
   return hold;
+}
+
+/** Node would go on through all that it has read, and keep 3 KB for each request there. It has no public way to stop. */
+function cutOff(socket: Socket & { parser?: { onIncoming(): number } | null }): void {
+  if (socket.parser) socket.parser.onIncoming = () => 0;
+  socket.destroy();
 }
 
 function limitUnread(): Hold {
