@@ -160,3 +160,10 @@ export function toSample(age: number, adjusted: number, measured: number, error:
 
 /** For the two offsets that chrony gives the other way round. Subtraction keeps a zero from turning into -0. */
 export const behindSecondsToOffsetMs = (seconds: number): number => 0 - seconds * 1e3;
+
+/** Of the last eight. */
+export const pollsAnswered = (reach: number): number => reach.toString(2).replaceAll('0', '').length;
+
+/** How far chronyd's own estimate may be from the true time. */
+export const rootDistanceMs = (tracking: Pick<Tracking, 'rootDispersionMs' | 'rootDelayMs'>): number =>
+  Math.abs(tracking.rootDispersionMs) + Math.abs(tracking.rootDelayMs) / 2;

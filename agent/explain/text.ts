@@ -1,4 +1,5 @@
 // The explanation for people: the conclusion, then what it rests on.
+import { pollsAnswered } from '../chrony/reports.ts';
 import { formatDuration, formatOffset } from '../text/duration.ts';
 import { printable } from '../text/printable.ts';
 import { formatTable } from '../text/table.ts';
@@ -106,7 +107,7 @@ function reportLines(report: Pasted, all: readonly Pasted[]): string[] {
   const rows = sourcesOf(report, all).map(({ name, state, reach, offsetMs, errorMs }) => [
     name,
     state?.replace('_', ' ') ?? '-',
-    reach === null ? '-' : `${reach.toString(2).replaceAll('0', '').length} of last 8`,
+    reach === null ? '-' : `${pollsAnswered(reach)} of last 8`,
     offsetMs === null ? 'never heard' : orTiny(formatOffset(offsetMs)),
     errorMs === null ? '-' : orTiny(formatDuration(errorMs)),
   ]);

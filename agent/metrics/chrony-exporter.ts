@@ -1,6 +1,13 @@
 // chrony_exporter's families, with its names, labels, signs and spellings, so that what was written for it works.
 import type { ChronyView } from '../chrony/poller.ts';
-import { LOCAL_REF_ID, type Reports, SERVER_STATS, type SourceStats, type Tracking } from '../chrony/reports.ts';
+import {
+  LOCAL_REF_ID,
+  pollsAnswered,
+  type Reports,
+  SERVER_STATS,
+  type SourceStats,
+  type Tracking,
+} from '../chrony/reports.ts';
 import { type Family, type Series, seconds, single } from './family.ts';
 
 type ChronyFamily = Family<ChronyView>;
@@ -30,8 +37,6 @@ const stats = perSource('chrony_sourcestats', ({ sourcestats, sources = [] }) =>
 /** With no samples, chronyd fills these with placeholders. */
 const estimate = (name: string, help: string, read: (row: SourceStats) => Series[0]) =>
   stats(name, help, (row) => (row.samples > 0 ? read(row) : null));
-
-const setBits = (reach: number): number => reach.toString(2).replaceAll('0', '').length;
 
 export const CHRONY_EXPORTER_FAMILIES: readonly ChronyFamily[] = [
   single('chrony_up', '1 if chronyd answered the last poll.', ({ reports }) => Number(!!reports.tracking)),
@@ -73,7 +78,11 @@ export const CHRONY_EXPORTER_FAMILIES: readonly ChronyFamily[] = [
   source('last_sample_age_seconds', 'The age of the last sample.', (s) => seconds(s.sample?.ageMs)),
   source('last_sample_offset_seconds', 'Its adjusted offset; positive is ahead.', (s) => seconds(s.sample?.adjustedMs)),
   source('last_sample_error_margin_seconds', 'Its margin of error.', (s) => seconds(s.sample?.errorMs)),
-  source('reachability_ratio', 'The share of the last eight polls that were answered.', (s) => setBits(s.reach) / 8),
+  source(
+    'reachability_ratio',
+    'The share of the last eight polls that were answered.',
+    (s) => pollsAnswered(s.reach) / 8,
+  ),
   source('reachability_success', '1 if the last poll was answered.', (s) => s.reach & 1),
   source('polling_interval_seconds', 'The time between polls.', (s) => 2 ** s.pollLog2),
   source('stratum', "The source's stratum.", (s) => s.stratum),

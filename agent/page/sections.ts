@@ -1,5 +1,5 @@
 import type { ClockEvent, Health, Liveness } from '../../client/health.ts';
-import type { Source, SourceState } from '../chrony/reports.ts';
+import { pollsAnswered, type Source, type SourceState } from '../chrony/reports.ts';
 import type { Finding } from '../diagnose/config-risks.ts';
 import { formatDuration, formatOffset } from '../text/duration.ts';
 import { describeEvent } from '../text/event.ts';
@@ -58,7 +58,7 @@ export function sourcesSection(sources: readonly Source[] | undefined, trackedOf
   const rows = (sources ?? []).map(({ name, state, reach, sample }) => [
     printable(name),
     reach === 0 ? 'does not answer' : SOURCE_WORDS[state],
-    `${reach.toString(2).replaceAll('0', '').length} of 8`,
+    `${pollsAnswered(reach)} of 8`,
     // chronyd measures them against its own estimate, which can be far from the system clock.
     sample ? `${formatOffset(sample.adjustedMs + trackedOffsetMs)}, ±${formatDuration(sample.errorMs)}` : 'no sample',
     sample && sample.ageMs !== null ? `${sample.ageMs / 1000} s ago` : 'not known',

@@ -1,6 +1,6 @@
 import { type Instant, latest, plus } from '../../client/clocks.ts';
 import { SMALLEST_STEP_MS } from '../../client/sentinel.ts';
-import type { Tracking } from '../chrony/reports.ts';
+import { rootDistanceMs, type Tracking } from '../chrony/reports.ts';
 import { slewedBetweenMs } from './bound.ts';
 import { FASTEST_SLEW } from './chrony-steps.ts';
 import type { ChronyAnswer, KernelView, Measurement } from './state.ts';
@@ -38,7 +38,7 @@ export function measure(
     readAtMonotonicMs: turn.now.monotonicMs,
     updatedAt,
     offsetMs: tracking.offsetMs,
-    errorMs: Math.abs(tracking.rootDispersionMs) + Math.abs(tracking.rootDelayMs) / 2 + Math.max(0, foreignMs),
+    errorMs: rootDistanceMs(tracking) + Math.max(0, foreignMs),
     steadyPpm,
     slewPpm: continuing ? slewBetween(before, tracking, askedAt, updated) : null,
     slewed: kernel?.slewed ?? null,

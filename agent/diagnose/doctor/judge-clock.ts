@@ -1,6 +1,6 @@
 // What one answer of chronyd says of the clock.
 import type { ChronyConfig } from '../../chrony/find-config.ts';
-import type { Tracking } from '../../chrony/reports.ts';
+import { rootDistanceMs, type Tracking } from '../../chrony/reports.ts';
 import { formatDuration, formatOffset, formatStep } from '../../text/duration.ts';
 import { statusOf } from '../../verdict/chrony.ts';
 import { last, makestep, numberAt } from '../config-values.ts';
@@ -20,9 +20,6 @@ export interface ClockSummary {
   readonly errorBoundMs: number | null;
 }
 
-const uncertaintyMs = ({ rootDispersionMs, rootDelayMs }: Tracking): number =>
-  Math.abs(rootDispersionMs) + Math.abs(rootDelayMs) / 2;
-
 /** A last update that lies in the future tells of a rollback that chronyd has not measured. */
 const rolledBackMs = (reading: ChronyReading): number => Math.max(0, -sinceUpdateMs(reading));
 
@@ -33,7 +30,7 @@ export function summariseClock(reading: ChronyReading): ClockSummary {
   if (status === 'local' || status === 'unsynchronised')
     return { synchronised: false, offsetMs: null, errorBoundMs: null };
   const unseenMs = pendingOffsetMs(reading) ?? -rolledBackMs(reading);
-  const boundMs = Math.abs(tracking.offsetMs) + Math.abs(unseenMs) + uncertaintyMs(tracking);
+  const boundMs = Math.abs(tracking.offsetMs) + Math.abs(unseenMs) + rootDistanceMs(tracking);
   const synchronised = status === 'synchronised';
   return { synchronised, offsetMs: tracking.offsetMs + unseenMs, errorBoundMs: synchronised ? boundMs : null };
 }
@@ -78,7 +75,7 @@ function judgeBound(reading: ChronyReading, config: ChronyConfig | null): Doctor
     const message = `the clock was set back by ${formatDuration(rolledBackMs(reading))} or more since chronyd's last update`;
     return exceeded(message, 'find what set it, with "clockwarden explain"; chronyd will measure it in its next polls');
   }
-  if (errorBoundMs !== null && owedMs < uncertaintyMs(tracking)) {
+  if (errorBoundMs !== null && owedMs < rootDistanceMs(tracking)) {
     const message = `the clock may be wrong by up to ${formatDuration(errorBoundMs)}, and programs are refused past 1 s`;
     return exceeded(message, 'restore the sources, or use nearer and steadier ones; see "chronyc sourcestats"');
   }

@@ -1,4 +1,4 @@
-import type { Tracking } from '../../chrony/reports.ts';
+import { rootDistanceMs, type Tracking } from '../../chrony/reports.ts';
 import { formatDuration, formatOffset } from '../../text/duration.ts';
 import { statusOf } from '../../verdict/chrony.ts';
 import { type Code, MAX_ERROR_MS } from '../codes.ts';
@@ -30,7 +30,7 @@ export function summariseTracking(tracking: Partial<Tracking>): TrackingSummary 
     synchronised: leap && refId ? true : null,
     offsetMs: offsetMs === undefined ? null : toNanoseconds(offsetMs),
     errorBoundMs: isMeasured
-      ? toNanoseconds(Math.abs(offsetMs) + Math.abs(rootDispersionMs) + Math.abs(rootDelayMs) / 2)
+      ? toNanoseconds(Math.abs(offsetMs) + rootDistanceMs({ rootDispersionMs, rootDelayMs }))
       : null,
   };
 }
