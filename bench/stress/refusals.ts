@@ -11,7 +11,8 @@ const between = (least, most) => least + Math.random() * (most - least);
 
 export async function refusals(rig) {
   const servers = await rig.servers(4);
-  const chronyd = await rig.chronyd({ servers });
+  // chronyd's default, so that it takes the jitter in.
+  const chronyd = await rig.chronyd({ servers, maxDelaySeconds: 3 });
   const agent = await rig.agent([...chronyd.flags, '--native', 'auto']);
   await agent.untilState('ok');
   const guard = await ClockGuard.connect({ url: agent.url });

@@ -1,8 +1,8 @@
 // The built command, against the real chronyd, chronyc, journalctl and agent.
 import { mkdirSync, readFileSync } from 'node:fs';
 import { expect } from 'vitest';
-import { freeUdpPort } from '../rig/chronyd.ts';
 import { createJournal } from '../rig/journal.ts';
+import { freeUdpPort } from '../rig/ports.ts';
 import { isRunning } from '../rig/process.ts';
 import { test } from '../rig/test.ts';
 import { until } from '../rig/until.ts';

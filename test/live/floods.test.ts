@@ -3,7 +3,7 @@ import { closeSync, constants, openSync } from 'node:fs';
 import { describe, expect } from 'vitest';
 import { agentClient } from '../rig/agent.ts';
 import { createJournal } from '../rig/journal.ts';
-import { freeTcpPort } from '../rig/redis.ts';
+import { freeTcpPort } from '../rig/ports.ts';
 import { CLI } from '../rig/root.ts';
 import { test } from '../rig/test.ts';
 import { until } from '../rig/until.ts';

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { Registry } from 'prom-client';
-import { describe, expect } from 'vitest';
+import { describe, expect, vi } from 'vitest';
 import { LeaseLostError, Locks } from '../../client/index.ts';
 import { prometheusMetrics } from '../../client/metrics.ts';
 import { appendFenced } from '../../examples/fenced-storage.ts';
@@ -205,15 +205,15 @@ test('bad options throw at once, and name the option', ({ rig }) => {
 test('locks that are taken together go to Redis together, and each gets its own answer', async ({ rig }) => {
   const { rival, locks, admin } = await setUp(rig);
   const { lease } = await locks.acquire('lock:7');
-  const reads = async () => Number(/total_reads_processed:(\d+)/.exec(await admin.info('stats'))[1]);
-  const readsBefore = await reads();
-  const results = await Promise.all(
-    Array.from({ length: 100 }, (_, index) => rival.using(`lock:${index}`, {}, () => index)),
-  );
+  // The writes are counted here, since how Redis reads them depends on who runs when.
+  const writes = ['_write', '_writev'].map((method) => vi.spyOn(admin.stream, method));
+  const using = Promise.all(Array.from({ length: 100 }, (_, index) => rival.using(`lock:${index}`, {}, () => index)));
+  await Promise.resolve();
+  expect(writes.flatMap(({ mock }) => mock.calls)).toHaveLength(Math.ceil(100 / 16));
+  const results = await using;
   expect(results.map(({ value, reason }) => value ?? reason)).toEqual(
     results.map((_, index) => (index === 7 ? 'held' : index)),
   );
-  expect((await reads()) - readsBefore).toBeLessThan(60);
   await lease.release();
   expect(await admin.keys('lock:*')).toEqual([]);
 });

@@ -2,7 +2,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { describe, expect } from 'vitest';
 import { openPage } from '../rig/browser.ts';
 import { createJournal } from '../rig/journal.ts';
-import { freeTcpPort } from '../rig/redis.ts';
+import { freeTcpPort } from '../rig/ports.ts';
 import { CLI } from '../rig/root.ts';
 import { test } from '../rig/test.ts';
 import { until } from '../rig/until.ts';

@@ -1,29 +1,33 @@
-import { createSocket } from 'node:dgram';
-import { once } from 'node:events';
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { join } from 'node:path';
 import { serverLine } from './ntp-server.ts';
+import { freeUdpPort } from './ports.ts';
 import { runProcess } from './process.ts';
 import { until } from './until.ts';
 
-export async function freeUdpPort() {
-  const socket = createSocket('udp4');
-  await once(socket.bind(0, '127.0.0.1'), 'listening');
-  const { port } = socket.address();
-  await once(socket.close(), 'close');
-  return port;
-}
+/**
+ * The servers run in the test's process. When that stalls, an answer is late, and wrong by half the delay. chronyd is
+ * told to drop such samples, so that a busy machine does not change what a test measures.
+ */
+const MAX_DELAY_SECONDS = 0.025;
 
 /** The real chronyd, always with -x, so that it never touches the clock. It knows only the given loopback servers. */
-export async function startChronyd(rig, { servers = [], lines = [], driftFile = true, env = {} } = {}) {
+export async function startChronyd(
+  rig,
+  { servers = [], lines = [], driftFile = true, env = {}, maxDelaySeconds = MAX_DELAY_SECONDS } = {},
+) {
   const folder = rig.path('chrony');
   mkdirSync(folder, { mode: 0o700 });
   const [config, socket, drift, pidFile] = ['chrony.conf', 's.sock', 'drift', 'pid'].map((name) => join(folder, name));
   const port = await freeUdpPort();
   const directives = [
     ...['port 0', 'bindcmdaddress 127.0.0.1', `bindcmdaddress ${socket}`, `cmdport ${port}`, `pidfile ${pidFile}`],
-    ...['bindacqaddress 127.0.0.1', ...servers.map(serverLine), ...lines],
+    ...[
+      'bindacqaddress 127.0.0.1',
+      ...servers.map((server) => `${serverLine(server)} maxdelay ${maxDelaySeconds}`),
+      ...lines,
+    ],
     ...(driftFile ? [`driftfile ${drift}`] : []),
   ];
   writeFileSync(config, `${directives.join('\n')}\n`);

@@ -4,24 +4,11 @@ import { mkdirSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
 import { Cluster, Redis } from 'ioredis';
 import { createClient, createCluster, createSentinel } from 'redis';
+import { freeTcpPort } from './ports.ts';
 import { until } from './until.ts';
 
 const HOST = '127.0.0.1';
 const ignore = () => {};
-const handedOut = new Set();
-
-/** From below the kernel's own range, so that no outgoing connection takes it before the server does. */
-export async function freeTcpPort() {
-  for (;;) {
-    const port = 10_000 + Math.floor(Math.random() * 20_000);
-    const server = createServer().listen(port, HOST);
-    const isFree = await once(server, 'listening').then(
-      () => once(server.close(), 'close'),
-      () => false,
-    );
-    if (isFree && !handedOut.has(port)) return handedOut.add(port) && port;
-  }
-}
 
 export function ioRedis(rig, ...args) {
   const client = new Redis(...args).on('error', ignore);

@@ -2,8 +2,9 @@ import { chmodSync, mkdirSync, mkdtempSync, renameSync, rmSync, symlinkSync, wri
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { startAgent } from './agent.ts';
-import { freeUdpPort, startChronyd } from './chronyd.ts';
+import { startChronyd } from './chronyd.ts';
 import { startNtpServer } from './ntp-server.ts';
+import { freeUdpPort } from './ports.ts';
 import { runProcess, startProcess } from './process.ts';
 import { CLI } from './root.ts';
 
