@@ -55,14 +55,17 @@ export interface Reading {
   readonly jobs: Job[];
   readonly problems: Remark[];
   readonly warnings: Remark[];
+  /** The --job of each line that could not be read. It may run all the same. */
+  readonly unreadClaims: string[];
 }
 
-export const emptyReading = (): Reading => ({ jobs: [], problems: [], warnings: [] });
+export const emptyReading = (): Reading => ({ jobs: [], problems: [], warnings: [], unreadClaims: [] });
 
 export const joinReadings = (readings: readonly Reading[]): Reading => ({
   jobs: readings.flatMap(({ jobs }) => jobs),
   problems: readings.flatMap(({ problems }) => problems),
   warnings: readings.flatMap(({ warnings }) => warnings),
+  unreadClaims: readings.flatMap(({ unreadClaims }) => unreadClaims),
 });
 
 export const describeOrigin = ({ file, line }: Origin): string => (line === null ? file : `${file}:${line}`);

@@ -34,7 +34,7 @@ export interface Proposal {
 }
 
 export function propose(reading: Reading, settings: Settings): Proposal {
-  const jobs = withSlotsKept(reading.jobs);
+  const jobs = withSlotsKept(reading);
   const jobsOf = tasksOf(jobs, settings.hosts, settings.nowMs);
   const [tasks, year] = [[...jobsOf.keys()], new Date(settings.nowMs).getUTCFullYear()];
   const days = sortDays(tasks, year);

@@ -74,3 +74,13 @@ test('a timer is rewritten like a crontab', () => {
   const { text } = spread('[Timer]\nOnCalendar = weekly\nPersistent=true\n', { window: '03:17-03:18' });
   expect(text).toBe('[Timer]\nOnCalendar = Mon *-*-* 03:17\nPersistent=true\n');
 });
+
+test('a timer that cannot be read holds the line that claims its slots', async ({ rig }) => {
+  const run = "clockwarden run --job pay --schedule '0 0 * * *' -- /pay";
+  rig.file('etc/cron.d/pay', `0 0 * * * app ${run}\n`);
+  rig.file(`${ETC}/retry.timer`, '[Timer]\nOnCalendar=half past\n');
+  rig.file(`${ETC}/retry.service`, `[Service]\nExecStart=${run}\n`);
+  link(rig, `${ETC}/timers.target.wants/retry.timer`, '../retry.timer');
+  const { plan, problems } = planReading(await readHost(rig.folder));
+  expect([plan, problems]).toMatchObject([[{ name: 'pay', stays: 'shares_slots' }], [{ line: 2 }]]);
+});

@@ -190,6 +190,16 @@ test.for([
   expect(text.slice(0, kept.length)).toBe(kept);
 });
 
+test.for(['5/15 * * * *', '0 25 * * *', 'half past', `0 1 * * * LONG=${'x'.repeat(10_000)}`])(
+  'nor from such a line that cannot be read (%#)',
+  (start) => {
+    const kept = `${wrapped('pay', '')}${start} clockwarden run --job pay --schedule '0 0 * * *' -- /pay\n`;
+    const { plan, problems, text } = spread(`${kept}${wrapped('fees', '')}`);
+    expect([plan.map(({ stays }) => stays), problems.map(({ line }) => line)]).toEqual([['shares_slots', null], [2]]);
+    expect(text.slice(0, kept.length)).toBe(kept);
+  },
+);
+
 test('a job that will outlast its window is named', () => {
   const { warnings } = spread('fits,@daily,30m,1,yes\nlong,@daily,61m,1,yes', { heavyWindow: '02:00-03:00' });
   expect(warnings[0]).toEqual({ code: 'outlasts_window', message: expect.stringMatching(/when it ends: long$/) });

@@ -10,7 +10,7 @@ import { linesOf, noteFailure } from './lines.ts';
 import { wordsOf } from './shell-words.ts';
 import { annotationIn, readAnnotation } from './traits.ts';
 import { guessUserColumn, userColumnByPath } from './user-column.ts';
-import { readWrapper } from './wrapper.ts';
+import { jobsNamedIn, readWrapper } from './wrapper.ts';
 
 export interface ReadOptions {
   readonly dialect: JavaDialect | null;
@@ -46,6 +46,10 @@ export function readCrontab(file: string, text: string, { dialect, userColumn }:
   }
   for (const line of lines) {
     noteFailure(reading, line.origin, () => reading.jobs.push(jobOf(line, !!hasUsers && !hasSeconds(line), dialect)));
+  }
+  const unread = new Set(reading.problems.map(({ line }) => line));
+  for (const line of unread.size > 0 ? linesOf(text) : []) {
+    if (unread.has(line.number)) reading.unreadClaims.push(...jobsNamedIn(line.text));
   }
   reading.problems.sort((a, b) => Number(a.line) - Number(b.line));
   return reading;

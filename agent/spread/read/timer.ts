@@ -100,6 +100,7 @@ export function readTimer(unit: string, files: readonly UnitFile[], filesOf: (un
       });
     });
   }
+  if (wrapped && reading.jobs.length < triggers.length) reading.unreadClaims.push(wrapped.job);
   if (triggers.length === 0) {
     reading.warnings.push({ file: files[0]?.file ?? unit, line: null, message: 'this timer names no time' });
   }

@@ -10,6 +10,10 @@ type Argument = Word & { readonly isInner?: boolean };
 
 const MOST_SHELLS = 3;
 
+/** Every --job in a text, however the rest of it reads. */
+export const jobsNamedIn = (text: string): string[] =>
+  [...text.matchAll(/--job[=\s]+["']?([^\s"';&|]+)/g)].map(([, name = '']) => name);
+
 /** The words after "run", also inside the quotes of `sh -c` or `su -c`. The program may be a path or a variable. */
 function argumentsOfRun(words: readonly Word[], depth = 0): Argument[] | null {
   const at = words.findIndex(({ value }, index) => {
