@@ -80,7 +80,7 @@ function reassurances(book: Casebook, events: readonly FoundEvent[], reports: re
     suspends.length > 0 && `a suspend is no step: ${describeSeveral(suspends)}`,
     isMeasured && 'chronyd was synchronised, within 1 s, when it was asked. Its report cannot show earlier steps',
     !has('tracking') &&
-      has('sources') &&
+      reports.some((report) => report.type === 'sources' && report.rows.some(({ state }) => state === 'sync')) &&
       'the sources are healthy. Only "chronyc tracking" says how wrong the clock itself is',
     reports.some((report) => report.type === 'config' && isChronyConfig(report.rows)) &&
       'the config has no serious risk. It cannot show what the clock did',

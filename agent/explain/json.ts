@@ -49,11 +49,11 @@ export interface SourceSummary {
 export function sourcesOf(report: Pasted, all: readonly Pasted[]): SourceSummary[] {
   const { host } = report;
   if (report.type === 'sources') {
-    return report.rows.map(({ name, state, stratum, reach, sample }) => {
+    return report.rows.map(({ name, state, stratum, reach, sample, markLost }) => {
       const [offsetMs, errorMs] = sample
         ? [toNanoseconds(sample.adjustedMs), toNanoseconds(sample.errorMs)]
         : [null, null];
-      return { host, name, state: STATE_NAMES[state], stratum, reach, offsetMs, errorMs };
+      return { host, name, state: markLost ? null : STATE_NAMES[state], stratum, reach, offsetMs, errorMs };
     });
   }
   if (report.type !== 'sourcestats' || all.some((other) => other.type === 'sources' && other.host === host)) return [];

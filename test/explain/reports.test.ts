@@ -145,3 +145,19 @@ test.for([
 ])('the config %j', async ([text, outcome, codes]) => {
   expect(await read(text)).toMatchObject({ outcome, codes });
 });
+
+test.for(['ntp1.example.com', 'x1.example.com'])(
+  '%s, whose star Markdown took, is neither alarm nor all clear',
+  async (name) => {
+    const eaten = HEALTHY.replace('^* ntp1.example.com', `^ ${name}`);
+    const whole = await read(eaten);
+    expect(whole).toMatchObject({ outcome: 'fine', codes: ['report_incomplete'], unreadLines: 0 });
+    expect(whole.sources[0]).toMatchObject({ name, state: null, reach: 255, offsetMs: 0.211 });
+    const alone = eaten.slice(0, eaten.indexOf('[ops@db2 ~]$ chronyc sourcestats'));
+    expect(await read(alone)).toMatchObject({
+      outcome: 'unknown',
+      conclusion: expect.stringContaining('lost its mark'),
+    });
+    expect((await read(alone.replace(/\+211us.*/, ''))).codes).toContain('line_cut');
+  },
+);

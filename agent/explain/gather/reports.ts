@@ -1,14 +1,14 @@
 // Puts the lines of chronyc's reports, and of a config, together again.
 import type { Directive } from '../../chrony/config.ts';
-import { MAX_SOURCES, type Source, type Tracking } from '../../chrony/reports.ts';
-import type { Item } from '../parse/item.ts';
+import { MAX_SOURCES, type Tracking } from '../../chrony/reports.ts';
+import type { Item, SourceRow } from '../parse/item.ts';
 import { type Place, placeOf } from '../sighting.ts';
 
 export type SourceStatsRow = Extract<Item, { type: 'sourcestats' }>['stats'];
 
 type Contents =
   | { readonly type: 'tracking'; readonly tracking: Partial<Tracking> }
-  | { readonly type: 'sources'; readonly rows: Source[] }
+  | { readonly type: 'sources'; readonly rows: SourceRow[] }
   | { readonly type: 'sourcestats'; readonly rows: SourceStatsRow[] }
   | { readonly type: 'config'; readonly rows: Directive[] }
   | { readonly type: 'chronyc_error'; readonly text: string };

@@ -6,6 +6,7 @@ import type { SourceHistory } from '../../verdict/state.ts';
 import { MAX_ERROR_MS } from '../codes.ts';
 import { counted } from '../describe.ts';
 import type { SourceStatsRow } from '../gather/reports.ts';
+import type { SourceRow } from '../parse/item.ts';
 import type { Verdicts } from './tracking.ts';
 
 /** The agent's vote, on one sample of each source. A paste has no second sample for a lone source to confirm. */
@@ -22,7 +23,7 @@ function agreedOffsetMs(reachable: readonly Source[]): number | null {
 const isStale = ({ sample, pollLog2 }: Source): boolean =>
   (sample?.ageMs ?? 0) > Math.max(3600e3, 16 * 2 ** pollLog2 * 1e3);
 
-export function judgeSources(sources: readonly Source[]): Verdicts {
+export function judgeSources(sources: readonly SourceRow[]): Verdicts {
   if (sources.length === 0) return [['sources_lost', 'chronyd has no sources']];
   const reachable = sources.filter(({ reach }) => reach !== 0);
   if (reachable.length === 0) {
@@ -46,7 +47,13 @@ export function judgeSources(sources: readonly Source[]): Verdicts {
     const bound = formatDuration(selectedBoundMs);
     verdicts.push(['error_bound_exceeded', `by its selected source, the clock may be wrong by up to ${bound}`]);
   }
-  if (!selected) {
+  const unmarked = reachable.find(({ markLost }) => markLost);
+  if (!selected && unmarked) {
+    verdicts.push([
+      'report_incomplete',
+      `${unmarked.name} has lost its mark, as when Markdown removes a "*", so whether chronyd selected it is not known`,
+    ]);
+  } else if (!selected) {
     verdicts.push([
       'no_source_selected',
       `chronyd has selected none of the ${counted(sources.length, 'source')} shown`,

@@ -97,12 +97,21 @@ function readCsv(text: string): readonly Item[] | null {
   }
 }
 
+/** Markdown takes "*" and "~" for emphasis, and removes them. */
+function readUnmarkedSource(text: string): readonly Item[] | null {
+  const csv = /^[\^=#] \w/.test(text) && sourceAsCsv(`${text[0]}-${text.slice(1)}`);
+  const [item] = (csv && readCsv(csv)) || [];
+  return item?.type === 'source' ? [{ type: 'source', source: { ...item.source, markLost: true } }] : null;
+}
+
 const ERROR =
   /^(?:5[0-2]\d (?:Cannot talk|Not authori|Failure|Invalid|No such|Bad |Packet length|Protocol version|Facility not).*|Could not open connection to daemon)$/;
 const LEGEND =
   /^(?:\.-+ |\/ |\\ ?[|\\]|[/|\\ =.-]+$|'[?*x~]' = |Reachability register|Log2\(Polling|200 OK$|\d+ sources (?:online|offline|doing|with))/;
 
 export function readChronycLine(text: string): readonly Item[] | null {
+  const unmarked = readUnmarkedSource(text);
+  if (unmarked) return unmarked;
   const csv = sourceAsCsv(text) ?? (CSV_ROW.test(text) ? text : null);
   if (csv) return readCsv(csv);
   const [, name, samples, offset] = SOURCESTATS_ROW.exec(text) ?? [];

@@ -14,6 +14,9 @@ export interface LogItem extends Moment {
   readonly unclear?: string | null;
 }
 
+/** With `markLost`, its state is only a stand-in. */
+export type SourceRow = Source & { readonly markLost?: true };
+
 /** What a line holds. */
 export type Item =
   | LogItem
@@ -26,7 +29,7 @@ export type Item =
   | { readonly type: 'labelled'; readonly label: string; readonly fields: Partial<Tracking> | null }
   /** The head of a table of sources. */
   | { readonly type: 'heading'; readonly empty: boolean }
-  | { readonly type: 'source'; readonly source: Source }
+  | { readonly type: 'source'; readonly source: SourceRow }
   | { readonly type: 'sourcestats'; readonly stats: Pick<SourceStats, 'name' | 'samples' | 'offsetMs'> }
   | { readonly type: 'chronyc_error'; readonly text: string }
   | { readonly type: 'directive'; readonly directive: Omit<Directive, 'place'> }

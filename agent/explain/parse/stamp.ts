@@ -10,8 +10,8 @@ export interface Stamp {
   readonly rest: string;
 }
 
-const WORD = String.raw`\p{L}[\p{L}\p{M}.]{0,11}`;
-const MONTH = String.raw`(?<name>${WORD}|\d\d?[月월])`;
+const WORD = String.raw`\p{L}[\p{L}\p{M}.॰]{0,11}`;
+const MONTH = String.raw`(?<name>(?:d['’])?${WORD}|Thg \d\d?|\d\d?[月월])`;
 const TIME = String.raw`(?<hour>\d\d?):(?<minute>\d\d):(?<second>\d\d(?:[.,]\d{1,9})?)(?: (?<half>[AP]M))?`;
 const ZONE = String.raw`(?: ?(?<zone>Z|UTC|GMT|[+-]\d\d(?::?\d\d)?))?`;
 const ISO_DATE = String.raw`(?<year>\d{4})[-/](?<month>\d\d)[-/](?<day>\d\d)`;

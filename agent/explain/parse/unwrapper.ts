@@ -23,8 +23,8 @@ const MOST_LINES = 40;
 const MOST_JOININGS = 8;
 const LONGEST_JOINING = 8192;
 /** The start of JSON, of CSV, or of a row of sources or sourcestats. */
-const STARTS_ROW = /^(?:\{"|[\^=#][*+?x~-] |[^ ,]+,\S*,|\S+ \d+ \d+ )/;
-const SOURCE_ROW_START = /^[\^=#](?:[*+?x~-] \S+(?: \d|$)|,[*+?x~-],)/;
+const STARTS_ROW = /^(?:\{"|[\^=#][*+?x~-] |\^ \w|[^ ,]+,\S*,|\S+ \d+ \d+ )/;
+const SOURCE_ROW_START = /^(?:[\^=#](?:[*+?x~-] \S+(?: \d|$)|,[*+?x~-],)|\^ \w\S* \d+ -?\d+ \d)/;
 
 /** 0 not understood; 1 understood, with nothing to say; 2 cut short; 3 whole. */
 function worth(items: readonly Item[] | null): number {
