@@ -11,6 +11,9 @@ import { labels, SOUND, said } from './patient.ts';
 /** These depend on what else runs on the machine. */
 const OF_THE_MACHINE = /_daemon$|^(clock_not_steered|hypervisor_sets_clock|virtual_machine)$/;
 
+/** chronyd's measure of 30 s can be out by a tenth, so a text is compared with it rounded. */
+const rounded = (text) => text.replace(/\b(29\.9|30\.[01]) s\b/g, '30 s');
+
 const isolated = async (rig) => [
   ...[
     'doctor',
@@ -68,8 +71,10 @@ test.concurrent('a clock that is 30 s ahead is told first, with what the agent s
     CLOCKWARDEN_URL: agent.url,
   });
   expect(status).toBe(1);
-  expect(stdout).toMatch(/^NOT FINE +\d warnings: error_bound_exceeded, agent_verdict.*slow_slew\nClock +30.0 s ahead/);
-  expect(stdout).toMatch(/at least 8.3 h to slew .* would step it back 30.0 s \(.*risky.conf:4\)/);
+  expect(rounded(stdout)).toMatch(
+    /^NOT FINE +\d warnings: error_bound_exceeded, agent_verdict.*slow_slew\nClock +30 s ahead/,
+  );
+  expect(rounded(stdout)).toMatch(/at least 8.[34] h to slew .* would step it back 30 s \(.*risky.conf:4\)/);
   expect(stdout).toMatch(/^Agent +not safe \(untrusted\)$/m);
   expect(stdout).toMatch(/^makestep 1 3\n# clockwarden: .*\n# was: maxslewrate 1000\n$/m);
 });
@@ -82,7 +87,7 @@ test.concurrent('a correction is seen before chronyd has accepted it', async ({ 
   await untilSources(chronyd, /\+30\.0s/);
   const report = await doctor(rig, at(chronyd));
   expect(labels(report)).toContain('correction_pending!');
-  expect(said(report)).toContain('moving the clock back 30.0 s');
+  expect(rounded(said(report))).toContain('moving the clock back 30 s');
 });
 
 test.concurrent('a falseticker is named', async ({ rig }) => {
@@ -90,7 +95,7 @@ test.concurrent('a falseticker is named', async ({ rig }) => {
   servers[2].offsetMs = 30_000;
   const chronyd = await rig.chronyd({ servers });
   await untilSources(chronyd, /^(?=.*\^\* 127.0.0.[12])(?=.*\^x 127.0.0.3)/s);
-  expect(said(await doctor(rig, at(chronyd)))).toMatch(/127.0.0.3 puts this clock 30.0 s behind/);
+  expect(rounded(said(await doctor(rig, at(chronyd))))).toMatch(/127.0.0.3 puts this clock 30 s behind/);
 });
 
 test.concurrent('"local" looks perfect to chronyc, and not to the doctor', async ({ rig }) => {
