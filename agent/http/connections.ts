@@ -2,6 +2,7 @@
 // idle connections could keep every lock on the host from learning that the clock is safe.
 import type { RequestListener, Server, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
+import { Backlog } from './backlog.ts';
 
 export const MAX_CONNECTIONS = 4096;
 /** Each costs ten times the memory. */
@@ -18,6 +19,7 @@ const QUEUED_BYTES = 8192;
 export type Hold = (response: ServerResponse, bytes: number) => void;
 
 interface Connection {
+  readonly key: Socket | string;
   readonly socket: Socket;
   deadline?: NodeJS.Timeout;
   /** When it connected or last asked, as a count of all such moments. */
@@ -33,14 +35,15 @@ export function limitClients(server: Server, isTls: boolean, answer: RequestList
     isTls ? `${socket.localAddress} ${socket.remoteAddress} ${socket.remotePort}` : socket;
   const open = new Map<Socket | string, Connection>();
   const hold = limitUnread();
+  const backlog = new Backlog();
   let moments = 0;
 
   function closeStalest(): void {
-    let stalest: [Socket | string, Connection] | undefined;
-    for (const entry of open) if (entry[1].activeAt < (stalest?.[1].activeAt ?? Infinity)) stalest = entry;
+    let stalest: Connection | undefined;
+    for (const each of open.values()) if (!stalest || each.activeAt < stalest.activeAt) stalest = each;
     if (!stalest) return;
-    open.delete(stalest[0]);
-    stalest[1].socket.destroy();
+    open.delete(stalest.key);
+    stalest.socket.destroy();
   }
 
   function expectRequest(connection: Connection, withinMs: number): void {
@@ -55,14 +58,13 @@ export function limitClients(server: Server, isTls: boolean, answer: RequestList
 
   server.on('connection', (socket: Socket) => {
     if (open.size >= (isTls ? MAX_TLS_CONNECTIONS : MAX_CONNECTIONS)) closeStalest();
-    const [key, connection]: [Socket | string, Connection] = [
-      keyOf(socket),
-      { socket, activeAt: ++moments, queued: 0 },
-    ];
+    const key = keyOf(socket);
+    const connection: Connection = { key, socket, activeAt: ++moments, queued: 0 };
     open.set(key, connection);
     expectRequest(connection, FIRST_REQUEST_MS);
     socket.on('close', () => {
       clearTimeout(connection.deadline);
+      backlog.forget(socket);
       if (open.get(key) === connection) open.delete(key);
     });
   });
@@ -73,9 +75,10 @@ export function limitClients(server: Server, isTls: boolean, answer: RequestList
     if (!connection || socket.destroyed) return cutOff(socket);
     connection.activeAt = ++moments;
     connection.queued = response.socket ? 0 : connection.queued + 1;
+    if (connection.queued === 0) return answer(request, response);
     if (connection.queued > MAX_QUEUED) return cutOff(socket);
-    if (connection.queued > 0) hold(response, QUEUED_BYTES);
-    answer(request, response);
+    hold(response, QUEUED_BYTES);
+    backlog.add(connection.socket, () => socket.destroyed || answer(request, response));
   });
   return hold;
 }
