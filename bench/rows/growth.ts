@@ -71,9 +71,14 @@ export const events = (rig) =>
     { 'reading their file': ' ms', 'all of `/events`': ' ms', heap: ' MiB' },
     (own, count) => {
       storeEvents(own, count);
-      const load = () => new Store(own.stateDir, new CollectorStatus('store'), () => {}).load();
+      // Each side reads as many events, and keeps them: one small file alone would end before any garbage is collected.
+      const length = 30_000 / (count || 1000);
+      const loadAll = async () => {
+        const stores = Array.from({ length }, () => new Store(own.stateDir, new CollectorStatus('store'), () => {}));
+        for (const store of stores) await store.load();
+      };
       return async () => {
-        const loadMs = await elapsedMs(load);
+        const loadMs = (await elapsedMs(loadAll)) / length;
         const agent = await own.agent([], { env: HEAP_PROBE });
         const results = {
           'reading their file': loadMs,
