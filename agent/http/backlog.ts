@@ -1,5 +1,8 @@
 import type { Socket } from 'node:net';
 
+/** Closing a connection frees its requests only when the turn ends, so within one nothing else bounds them. */
+export const MAX_IN_TURN = 2048;
+
 /**
  * Requests that were sent behind another. One is answered in each turn of the event loop, a connection at a time.
  * Node accepts one connection in a turn, so a new client would otherwise wait for all that those before it had sent.
@@ -7,8 +10,14 @@ import type { Socket } from 'node:net';
 export class Backlog {
   readonly #waiting = new Map<Socket, (() => void)[]>();
   #isScheduled = false;
+  #addedInTurn = 0;
+
+  get isFull(): boolean {
+    return this.#addedInTurn >= MAX_IN_TURN;
+  }
 
   add(socket: Socket, answer: () => void): void {
+    this.#addedInTurn++;
     this.#waiting.set(socket, [...(this.#waiting.get(socket) ?? []), answer]);
     this.#schedule();
   }
@@ -22,6 +31,7 @@ export class Backlog {
     this.#isScheduled = true;
     setImmediate(() => {
       this.#isScheduled = false;
+      this.#addedInTurn = 0;
       this.#answerNext();
       this.#schedule();
     });

@@ -14,6 +14,8 @@ const MAX_UNREAD_BYTES = 16 << 20;
 const MAX_QUEUED = 16;
 /** What an answer costs that waits behind another on its connection. */
 const QUEUED_BYTES = 8192;
+/** What Node tells its parser of an upgraded connection, whose further bytes it then leaves alone. */
+const NOT_HTTP_FROM_HERE = 2;
 
 /** Counts an answer against the limit until its client has read it. */
 export type Hold = (response: ServerResponse, bytes: number) => void;
@@ -76,7 +78,7 @@ export function limitClients(server: Server, isTls: boolean, answer: RequestList
     connection.activeAt = ++moments;
     connection.queued = response.socket ? 0 : connection.queued + 1;
     if (connection.queued === 0) return answer(request, response);
-    if (connection.queued > MAX_QUEUED) return cutOff(socket);
+    if (connection.queued > MAX_QUEUED || backlog.isFull) return cutOff(socket);
     hold(response, QUEUED_BYTES);
     backlog.add(connection.socket, () => socket.destroyed || answer(request, response));
   });
@@ -85,7 +87,7 @@ export function limitClients(server: Server, isTls: boolean, answer: RequestList
 
 /** Node would go on through all that it has read, and keep 3 KB for each request there. It has no public way to stop. */
 function cutOff(socket: Socket & { parser?: { onIncoming(): number } | null }): void {
-  if (socket.parser) socket.parser.onIncoming = () => 0;
+  if (socket.parser) socket.parser.onIncoming = () => NOT_HTTP_FROM_HERE;
   socket.destroy();
 }
 

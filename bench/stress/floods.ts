@@ -98,5 +98,20 @@ export async function clients(rig) {
     rows.push(await during(agent, what, flood, { keepAlive: false }));
     await agent.stop();
   }
-  return rows;
+  return [...rows, await allAtOnce(rig)];
+}
+
+/** The agent is paused while they write, so that one turn of its event loop finds every request. */
+async function allAtOnce(rig) {
+  const { agent } = await usualHost(rig);
+  const crowd = await rawClients(4000, rig, agent.url, requestFor('/livez'));
+  await until(() => crowd.every(({ heard }) => heard));
+  const requests = Buffer.from(requestFor('/metrics').repeat(1000));
+  agent.signal('SIGSTOP');
+  for (const { socket } of crowd) socket.pause().write(requests);
+  agent.signal('SIGCONT');
+  const [waitMs, peakMiB] = [await elapsedMs(agent.health), residentMiB(agent.pid, 'VmHWM')];
+  const what = '4,000 that are connected, and each ask for `/metrics` 1,000 times in the same instant';
+  const result = `\`/healthz\` in ${figure(waitMs)} ms; peak ${figure(peakMiB)} MiB`;
+  return { cells: [what, result, 'under 256 MiB'], isMet: peakMiB < CAP_MIB };
 }

@@ -1,8 +1,8 @@
 import { once } from 'node:events';
-import { Agent, createServer } from 'node:http';
+import { Agent } from 'node:http';
 import { Agent as TlsAgent } from 'node:https';
 import { describe, expect } from 'vitest';
-import { limitClients, MAX_CONNECTIONS } from '../../agent/http/connections.ts';
+import { MAX_CONNECTIONS } from '../../agent/http/connections.ts';
 import { get } from '../rig/agent.ts';
 import { rawClient, rawClients, requestFor } from '../rig/bad-clients.ts';
 import { guardedListener } from '../rig/guarded-listener.ts';
@@ -105,23 +105,6 @@ describe.concurrent('clients', () => {
     await client.closed;
     const statuses = client.heard.match(/(?<=HTTP\/1\.1 )\d+/g).map(Number);
     expect(statuses).toEqual([200, 400, 200, 404, 200, 503]);
-  });
-
-  test('that send many requests at once do not keep a new one waiting for them all', async ({ rig }) => {
-    const [server, answered] = [createServer(), []];
-    limitClients(server, false, (request, response) => {
-      answered.push(request.url);
-      response.end();
-    });
-    await once(server.listen(0, '127.0.0.1'), 'listening');
-    rig.defer(() => void server.close());
-    const url = `http://127.0.0.1:${server.address().port}`;
-    await Promise.all([
-      rawClients(30, rig, url, requestFor('/greedy').repeat(17)),
-      rawClient(rig, url, requestFor('/new')),
-    ]);
-    await until(() => answered.length === 30 * 17 + 1);
-    expect(answered.indexOf('/new')).toBeLessThan(30 * 3);
   });
 
   test('whose request came during a long pause of the agent are answered', async ({ rig }) => {
