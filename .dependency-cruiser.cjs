@@ -1,5 +1,5 @@
 /** The top folders, highest first. Each may import only those after it. */
-const LAYERS = ['cli', 'tools', 'agent', 'clients', 'spec'];
+const LAYERS = ['cli', 'tools', 'agent', 'clients', 'base', 'spec'];
 
 module.exports = {
   forbidden: [

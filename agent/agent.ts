@@ -1,10 +1,10 @@
-import { isLocal } from './address.ts';
+import { isLocal } from '../base/address.ts';
+import { VERSION } from '../base/version.ts';
 import { type Listener, listen } from './http/listener.ts';
 import { followCredentials } from './http/renewal.ts';
 import type { Settings } from './settings.ts';
 import { serveOverride } from './store/control-socket.ts';
 import { lockFolder } from './store/instance-lock.ts';
-import { VERSION } from './version.ts';
 import { type Surroundings, startWatch, type Watch } from './watch.ts';
 
 export interface Agent {

@@ -1,6 +1,8 @@
 // What the routes show, put together from the verdict, the state folder and the collectors.
 import { hostname } from 'node:os';
-import type { Instant } from '../clients/node/clocks.ts';
+import type { Instant } from '../base/clocks.ts';
+import { renderer } from '../base/metric-family.ts';
+import { VERSION } from '../base/version.ts';
 import type { Recorder } from './audit/recorder.ts';
 import type { Spans } from './audit/spans.ts';
 import type { ClockWatcher } from './clock/watcher.ts';
@@ -11,13 +13,11 @@ import type { Answers } from './http/routes.ts';
 import { AGENT_FAMILIES, type AgentView } from './metrics/agent.ts';
 import type { Counts } from './metrics/counts.ts';
 import { DAEMON_FAMILIES, type DaemonView } from './metrics/daemon.ts';
-import { renderer } from './metrics/family.ts';
 import { PROOF_FAMILIES, type Proof, type ProofView } from './metrics/proof.ts';
 import { VERDICT_FAMILIES, type VerdictView } from './metrics/verdict.ts';
 import type { History } from './page/history.ts';
 import type { StateFolder } from './store/state-folder.ts';
 import { followedReport } from './verdict/evidence.ts';
-import { VERSION } from './version.ts';
 
 const USAGE_EVERY_MS = 1000;
 const EVENTS_ON_PAGE = 50;

@@ -1,9 +1,9 @@
 // Writes the verdict as the shared memory segments that AWS ClockBound's clients read, in versions 1 and 2.
 import { chmodSync, closeSync, constants, fchmodSync, mkdirSync, openSync, readSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
-import { FREE_DRIFT_PPM } from '../clients/node/clocks.ts';
-import type { Health } from '../clients/node/health.ts';
-import { Fault, toFault } from './errors.ts';
+import { FREE_DRIFT_PPM } from '../base/clocks.ts';
+import { Fault, toFault } from '../base/fault.ts';
+import type { Health } from '../base/health.ts';
 import type { Collector, CollectorContext } from './evidence/collector.ts';
 
 const LAYOUTS = [

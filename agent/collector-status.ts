@@ -1,4 +1,4 @@
-import type { Fault, FaultReason } from './errors.ts';
+import type { Fault, FaultReason } from '../base/fault.ts';
 
 /** Whether a collector works, and if not, why. */
 export class CollectorStatus {

@@ -1,5 +1,5 @@
-import type { Now } from '../clients/node/clocks.ts';
-import type { Health } from '../clients/node/health.ts';
+import type { Now } from '../base/clocks.ts';
+import type { Health } from '../base/health.ts';
 import type { ClockWatcher } from './clock/watcher.ts';
 import { judge } from './verdict/judge.ts';
 import type { Observation, Observer } from './verdict/observation.ts';

@@ -1,9 +1,9 @@
 import type { Writable } from 'node:stream';
 import { type Logger, pino } from 'pino';
-import type { ClockEvent } from '../clients/node/health.ts';
+import type { ClockEvent } from '../base/health.ts';
+import { describeEvent } from '../base/text/event.ts';
 import type { CollectorStatus } from './collector-status.ts';
 import type { VerdictUpdate } from './engine.ts';
-import { describeEvent } from './text/event.ts';
 
 /** Past this, lines are dropped: a reader that has stalled must not fill the agent's memory. */
 const MOST_BUFFERED_BYTES = 1 << 20;

@@ -1,5 +1,5 @@
 import { execa } from 'execa';
-import type { Now } from '../clients/node/clocks.ts';
+import type { Now } from '../base/clocks.ts';
 import { loadLibc, O_CLOEXEC, O_NONBLOCK } from './process/libc.ts';
 
 export interface Systemd {

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Logger } from 'pino';
-import type { Clocks, Now } from '../clients/node/clocks.ts';
+import type { Clocks, Now } from '../base/clocks.ts';
+import { within } from '../base/process/within.ts';
 import { answersFrom } from './answers.ts';
 import { Recorder } from './audit/recorder.ts';
 import { Spans } from './audit/spans.ts';
@@ -15,7 +16,6 @@ import { logStatus, UpdateLogger } from './log.ts';
 import { Counts } from './metrics/counts.ts';
 import { Proof } from './metrics/proof.ts';
 import { History } from './page/history.ts';
-import { within } from './process/within.ts';
 import type { Settings } from './settings.ts';
 import type { OverrideRequest } from './store/control-socket.ts';
 import { savePolicy } from './store/save-policy.ts';

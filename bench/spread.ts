@@ -1,6 +1,6 @@
 // What a plan does for 47 jobs at midnight, how few jobs it moves, and how its time grows. The tests' oracle counts.
 import { availableParallelism, cpus } from 'node:os';
-import { formatTable } from '../agent/text/table.ts';
+import { formatTable } from '../base/text/table.ts';
 import { peaksOf, startsOf } from '../test/tools/spread/oracle.ts';
 import { crontabOf, spread } from '../test/tools/spread/planning.ts';
 import { hashOf } from '../tools/spread/plan/places.ts';

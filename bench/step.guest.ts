@@ -1,14 +1,14 @@
 // In the guest: how long after a real step the agent has its event, and how long a sentinel takes that polls.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { systemClocks } from '../clients/node/clocks.ts';
+import { systemClocks } from '../base/clocks.ts';
 import { startProcess } from '../test/rig/process.ts';
 import { until } from '../test/rig/until.ts';
 import { agent, cleanHost, quiet, stepSeconds } from '../test/vm/guest.ts';
 
 const STEPS = 31;
 const POLLER = `
-  import { systemClocks } from '/payload/dist/client/clocks.js';
-  import { Sentinel } from '/payload/dist/client/sentinel.js';
+  import { systemClocks } from '/payload/dist/esm/base/clocks.js';
+  import { Sentinel } from '/payload/dist/esm/base/sentinel.js';
   const sentinel = new Sentinel(systemClocks);
   setInterval(() => {
     const { jump, monotonicMs } = sentinel.read();

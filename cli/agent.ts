@@ -1,17 +1,18 @@
 import '../agent/process/small-heap.ts';
-import { type HostAndPort, parseAddress, parseServer } from '../agent/address.ts';
 import { startAgent } from '../agent/agent.ts';
-import { UsageError } from '../agent/errors.ts';
 import { COLLECTORS } from '../agent/evidence/collectors.ts';
 import { witnessName } from '../agent/evidence/witness/witness.ts';
-import { type CredentialFiles, readTls, readToken } from '../agent/http/credentials.ts';
+import { type CredentialFiles, readTls } from '../agent/http/credentials.ts';
 import { createLogger } from '../agent/log.ts';
-import { within } from '../agent/process/within.ts';
 import type { Settings } from '../agent/settings.ts';
 import { defaultStateFolder } from '../agent/store/default-folder.ts';
 import { connectSystemd } from '../agent/systemd-notify.ts';
-import { bootId } from '../clients/node/boot-id.ts';
-import { systemClocks } from '../clients/node/clocks.ts';
+import { type HostAndPort, parseAddress, parseServer } from '../base/address.ts';
+import { bootId } from '../base/boot-id.ts';
+import { systemClocks } from '../base/clocks.ts';
+import { UsageError } from '../base/errors.ts';
+import { within } from '../base/process/within.ts';
+import { readToken } from '../base/small-file.ts';
 import { readDuration, readFlag } from '../tools/flag-values.ts';
 import { absolutePath, type HostFlags, readHostFlags } from './host-flags.ts';
 

@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import { AuditFiles } from '../agent/audit/files.ts';
-import { errorCode, UsageError } from '../agent/errors.ts';
+import { errorCode, UsageError } from '../base/errors.ts';
 import { DEFAULT_URL } from '../clients/node/guard/agent-request.ts';
 import { type AuditLines, agentAt } from '../tools/agent-client.ts';
 import { auditHost } from '../tools/audit/audit.ts';

@@ -1,8 +1,8 @@
-import { UsageError } from '../agent/errors.ts';
-import { formatOffset } from '../agent/text/duration.ts';
-import { describeEvent } from '../agent/text/event.ts';
-import { printable } from '../agent/text/printable.ts';
-import type { ClockEvent } from '../clients/node/health.ts';
+import { UsageError } from '../base/errors.ts';
+import type { ClockEvent } from '../base/health.ts';
+import { formatOffset } from '../base/text/duration.ts';
+import { describeEvent } from '../base/text/event.ts';
+import { printable } from '../base/text/printable.ts';
 import { agentAt } from '../tools/agent-client.ts';
 import { isBounded, type Period, readEnd, readTime } from '../tools/explain/period.ts';
 import { readFlag } from '../tools/flag-values.ts';

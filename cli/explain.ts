@@ -1,6 +1,6 @@
 import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
-import { errorCode, errorMessage, UsageError } from '../agent/errors.ts';
+import { errorCode, errorMessage, UsageError } from '../base/errors.ts';
 import { EXIT_STATUSES } from '../tools/explain/conclusion.ts';
 import { explain } from '../tools/explain/explanation.ts';
 import { CollectedFacts } from '../tools/explain/gather/collected-facts.ts';

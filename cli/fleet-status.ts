@@ -1,7 +1,8 @@
-import { formatDuration, formatOffset } from '../agent/text/duration.ts';
-import { formatTable } from '../agent/text/table.ts';
-import type { Health } from '../clients/node/health.ts';
-import { instant, pause } from '../clients/node/waiting.ts';
+import type { Health } from '../base/health.ts';
+import { instant } from '../base/instant.ts';
+import { formatDuration, formatOffset } from '../base/text/duration.ts';
+import { formatTable } from '../base/text/table.ts';
+import { pause } from '../clients/node/waiting.ts';
 import { askAll } from '../tools/fleet/ask-all.ts';
 import { type FleetFlags, readTargets } from '../tools/fleet/targets.ts';
 

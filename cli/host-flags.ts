@@ -1,10 +1,10 @@
 // The flags that say where a host's time daemon and journal are, which `agent` and `doctor` share.
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { type Address, type HostAndPort, parseAddress, parseSocketPath } from '../agent/address.ts';
-import { errorCode, UsageError } from '../agent/errors.ts';
-import type { DaemonSettings, Settings } from '../agent/settings.ts';
-import { DAEMON_IDS, type DaemonId } from '../clients/node/health.ts';
+import type { HostSettings } from '../agent/evidence/host-settings.ts';
+import { type Address, type HostAndPort, parseAddress, parseSocketPath } from '../base/address.ts';
+import { errorCode, UsageError } from '../base/errors.ts';
+import { DAEMON_IDS, type DaemonId } from '../base/health.ts';
 import { readFlag } from '../tools/flag-values.ts';
 
 export interface HostFlags {
@@ -13,13 +13,13 @@ export interface HostFlags {
   readonly ntpdRsSocket?: string;
   readonly dbusSocket?: string;
   readonly chronyAddress?: string;
-  readonly chronyTransport: Settings['chronyTransport'];
+  readonly chronyTransport: HostSettings['chronyTransport'];
   readonly chronyConfig?: string;
   readonly journal: 'on' | 'off';
   readonly journalDir?: string;
 }
 
-export function readHostFlags(flags: HostFlags): DaemonSettings & Pick<Settings, 'journal' | 'journalDir'> {
+export function readHostFlags(flags: HostFlags): HostSettings {
   const optional = <Value>(flag: string, text: string | undefined, read: (text: string) => Value) =>
     text === undefined ? null : readFlag(flag, text, read);
   const socket = (flag: string, text: string) => readFlag(flag, text, parseSocketPath).path;

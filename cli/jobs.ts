@@ -1,10 +1,10 @@
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { parseAddress } from '../agent/address.ts';
-import { errorMessage, UsageError } from '../agent/errors.ts';
-import { printable } from '../agent/text/printable.ts';
-import { formatTable } from '../agent/text/table.ts';
+import { parseAddress } from '../base/address.ts';
+import { errorMessage, UsageError } from '../base/errors.ts';
+import { printable } from '../base/text/printable.ts';
+import { formatTable } from '../base/text/table.ts';
 import { DDL } from '../clients/node/sql/dialect.ts';
 import { STORE_RISKS } from '../clients/node/store-risks.ts';
 import { readDuration, readFlag } from '../tools/flag-values.ts';

@@ -1,7 +1,7 @@
 import type { Redis } from 'ioredis';
-import { UsageError } from '../agent/errors.ts';
-import { formatDuration } from '../agent/text/duration.ts';
-import { formatTable } from '../agent/text/table.ts';
+import { UsageError } from '../base/errors.ts';
+import { formatDuration } from '../base/text/duration.ts';
+import { formatTable } from '../base/text/table.ts';
 import { withoutSecrets } from '../clients/node/errors.ts';
 import { inTime } from '../clients/node/waiting.ts';
 import { redisUrlOf, type StoreFlags } from '../tools/store/location.ts';

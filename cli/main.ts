@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
-import { UsageError } from '../agent/errors.ts';
-import { printable } from '../agent/text/printable.ts';
+import { UsageError } from '../base/errors.ts';
+import { printable } from '../base/text/printable.ts';
 import { createProgram } from './program.ts';
 
 // In an environment file, "NAME=" means not set. An empty store is refused later: it would run a job on every host.

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { UsageError } from '../agent/errors.ts';
+import { UsageError } from '../base/errors.ts';
 
 const FLAG = /^(--|-[a-z]|--[a-z][\w-]*(=.*)?)$/is;
 

@@ -1,6 +1,5 @@
 import type { Socket } from 'node:net';
 import { resolve } from 'node:path';
-import { errorCode, UsageError } from '../agent/errors.ts';
 import {
   LONGEST_NOTE,
   LONGEST_OVERRIDE,
@@ -9,6 +8,7 @@ import {
 } from '../agent/store/control-socket.ts';
 import { defaultStateFolder, SERVICE_STATE_FOLDER } from '../agent/store/default-folder.ts';
 import { connectToHolder } from '../agent/store/instance-lock.ts';
+import { errorCode, UsageError } from '../base/errors.ts';
 import { type AskFlags, agentAt, NoAgent } from '../tools/agent-client.ts';
 import { readDuration } from '../tools/flag-values.ts';
 import { describeHealth } from './status.ts';

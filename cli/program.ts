@@ -1,9 +1,9 @@
 // Every command and flag. A command's code is loaded only when it runs, so that `status` does not wait for fastify.
 import { Argument, Command, Option } from 'commander';
-import { printable } from '../agent/text/printable.ts';
-import { VERSION } from '../agent/version.ts';
+import { DAEMON_IDS } from '../base/health.ts';
+import { printable } from '../base/text/printable.ts';
+import { VERSION } from '../base/version.ts';
 import { withoutSecrets } from '../clients/node/errors.ts';
-import { DAEMON_IDS } from '../clients/node/health.ts';
 import { addDoctor } from './doctor-command.ts';
 import { addExplain } from './explain-command.ts';
 import { addFleetCommands } from './fleet-commands.ts';

@@ -1,6 +1,6 @@
-import { formatDuration } from '../agent/text/duration.ts';
-import { printable } from '../agent/text/printable.ts';
-import { formatTable } from '../agent/text/table.ts';
+import { formatDuration } from '../base/text/duration.ts';
+import { printable } from '../base/text/printable.ts';
+import { formatTable } from '../base/text/table.ts';
 import { toClaim } from '../clients/node/jobs/ledger.ts';
 import { StoredLedger } from '../clients/node/jobs/stored-ledger.ts';
 import { unknownJob } from '../tools/jobs/survey.ts';

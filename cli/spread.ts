@@ -1,6 +1,6 @@
 import { existsSync, realpathSync } from 'node:fs';
-import { UsageError } from '../agent/errors.ts';
-import { printable } from '../agent/text/printable.ts';
+import { UsageError } from '../base/errors.ts';
+import { printable } from '../base/text/printable.ts';
 import type { JavaDialect } from '../clients/node/schedule/java-cron.ts';
 import { writeOwnFile } from '../tools/own-file.ts';
 import type { ParsedInput } from '../tools/spread/job.ts';

@@ -1,7 +1,8 @@
-import { healthDetails, MEANINGS } from '../agent/text/health.ts';
-import { printable } from '../agent/text/printable.ts';
-import type { Health, Liveness } from '../clients/node/health.ts';
-import { instant, pause } from '../clients/node/waiting.ts';
+import type { Health, Liveness } from '../base/health.ts';
+import { instant } from '../base/instant.ts';
+import { healthDetails, MEANINGS } from '../base/text/health.ts';
+import { printable } from '../base/text/printable.ts';
+import { pause } from '../clients/node/waiting.ts';
 import { agentAt, NoAgent } from '../tools/agent-client.ts';
 import { readDuration } from '../tools/flag-values.ts';
 import { type FleetFlags, isFleet, oneAgent } from '../tools/fleet/targets.ts';

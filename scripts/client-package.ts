@@ -12,12 +12,12 @@ const { version, license, type, engines, main, exports, dependencies } = JSON.pa
 );
 
 for (const [built, format] of [
-  ['dist/client', 'esm'],
+  ['dist/esm', 'esm'],
   ['dist/cjs', 'cjs'],
 ] as const) {
   cpSync(built, join(folder, built), { recursive: true });
   // croner goes into the one file that uses it. Its own files are imported as before, so that a class stays one class.
-  const file = join(folder, built, 'schedule/cron.js');
+  const file = join(folder, built, 'clients/node/schedule/cron.js');
   buildSync({
     ...{ entryPoints: [file], outfile: file, allowOverwrite: true, bundle: true, format, platform: 'node' },
     ...{ absWorkingDir: folder, nodePaths: [resolve('node_modules')], external: [`./${built}/*`] },

@@ -13,7 +13,7 @@ import {
 } from 'node:fs';
 import { homedir, machine } from 'node:os';
 import { join } from 'node:path';
-import { errorMessage } from '../agent/errors.ts';
+import { errorMessage } from '../base/errors.ts';
 
 /** PostgreSQL will not run as root, and no other user can look into root's home. */
 const HOME_CACHE = process.getuid?.() === 0 ? '/var/cache' : join(homedir(), '.cache');

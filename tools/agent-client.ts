@@ -1,7 +1,7 @@
 import type { RequestOptions } from 'node:https';
-import { errorCode, errorMessage, UsageError } from '../agent/errors.ts';
-import { readSmallFile, readToken } from '../agent/http/credentials.ts';
-import type { Answers } from '../agent/http/routes.ts';
+import { errorCode, errorMessage, UsageError } from '../base/errors.ts';
+import type { ClockEvent, Health, HostClocks, Liveness } from '../base/health.ts';
+import { readSmallFile, readToken } from '../base/small-file.ts';
 import {
   type Answer,
   DEFAULT_URL,
@@ -10,7 +10,6 @@ import {
   parseAgentUrl,
   URL_FORMS,
 } from '../clients/node/guard/agent-request.ts';
-import type { ClockEvent, Health, Liveness } from '../clients/node/health.ts';
 
 export interface AskFlags {
   readonly agent?: string | undefined;
@@ -73,7 +72,7 @@ export function agentAt(flags: AskFlags, credentials = credentialsOf(flags)) {
     liveness: () => ask<Liveness>('/livez', ({ body }) => Array.isArray(body?.problems)),
     events: (query: string) =>
       ask<{ events: ClockEvent[] }>(`/events?${query}`, ({ body }) => Array.isArray(body?.events)),
-    now: () => ask<ReturnType<Answers['now']>>('/now', ({ body }) => Number.isFinite(body?.monotonicMs)),
+    now: () => ask<HostClocks>('/now', ({ body }) => Number.isFinite(body?.monotonicMs)),
     audit: (fromMs: number, toMs: number) =>
       ask<AuditLines>(
         `/audit?fromMs=${fromMs}&toMs=${toMs}`,

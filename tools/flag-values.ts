@@ -1,6 +1,6 @@
 import parse from 'parse-duration';
-import { UsageError } from '../agent/errors.ts';
-import { printable } from '../agent/text/printable.ts';
+import { UsageError } from '../base/errors.ts';
+import { printable } from '../base/text/printable.ts';
 import { ScheduleError } from '../clients/node/errors.ts';
 
 export const isBadInput = (error: unknown): error is Error =>

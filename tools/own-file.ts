@@ -1,6 +1,6 @@
 // No command overwrites a file that it did not make.
 import { closeSync, openSync, readSync, statSync, writeFileSync } from 'node:fs';
-import { errorCode, UsageError } from '../agent/errors.ts';
+import { errorCode, UsageError } from '../base/errors.ts';
 
 const HEAD_BYTES = 1024;
 

@@ -1,4 +1,4 @@
-import { html, Markup } from '../agent/text/html.ts';
+import { html, Markup } from '../base/text/html.ts';
 
 /** The start of a page that runs no script and loads nothing. `mark` is our own markup, by which a later run knows the file. */
 export const pageHead = (mark: string, style: Markup): Markup => html`<!doctype html>

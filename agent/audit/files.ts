@@ -2,8 +2,8 @@
 import { constants } from 'node:fs';
 import { open, readdir, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { syncFolder } from '../../clients/node/files.ts';
-import { errorCode } from '../errors.ts';
+import { errorCode } from '../../base/errors.ts';
+import { syncFolder } from '../../base/files.ts';
 import { type Reach, reachOf } from './line.ts';
 
 /** Small enough to read in one go without delaying /healthz. */

@@ -1,9 +1,10 @@
 // Gathers spans into intervals, and dates them. Dates come from the monotonic clock and the last good wall time,
 // so a clock that is wrong cannot move its own record.
-import type { Instant } from '../../clients/node/clocks.ts';
-import { STATES } from '../../clients/node/health.ts';
+import type { Instant } from '../../base/clocks.ts';
+import { STATES } from '../../base/health.ts';
 import type { Interval } from './line.ts';
-import { larger, type Span } from './spans.ts';
+import { larger } from './line.ts';
+import type { Span } from './spans.ts';
 
 const INTERVAL_MS = 15 * 60_000;
 /** An interval also ends where the bound passes one of these, so that an excursion has sharp edges. */

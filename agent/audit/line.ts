@@ -81,3 +81,6 @@ export function reachOf(line: string): Reach | null {
   const fromMs = Math.min(start - back, start + length - age);
   return Number.isFinite(fromMs) ? [fromMs, start + length] : null;
 }
+
+export const larger = (a: number | null, b: number | null): number | null =>
+  a === null || (b !== null && Math.abs(b) > Math.abs(a)) ? b : a;

@@ -1,5 +1,6 @@
+import { errorCode, errorMessage } from '../../base/errors.ts';
+import { Fault, toFault } from '../../base/fault.ts';
 import type { CollectorStatus } from '../collector-status.ts';
-import { errorCode, errorMessage, Fault, toFault } from '../errors.ts';
 import { AuditFiles } from './files.ts';
 import { Intervals } from './intervals.ts';
 import { formatLine, type Reach } from './line.ts';

@@ -1,10 +1,10 @@
 // The worst that can be said of the clock between one update of the verdict and the next.
-import type { Instant } from '../../clients/node/clocks.ts';
-import type { ReasonCode, State } from '../../clients/node/health.ts';
+import type { Instant } from '../../base/clocks.ts';
+import type { ReasonCode, State } from '../../base/health.ts';
 import type { VerdictUpdate } from '../engine.ts';
 import { followedReport } from '../verdict/evidence.ts';
 import { unmeasuredStepsMs } from '../verdict/unmeasured.ts';
-import type { BlindReason } from './line.ts';
+import { type BlindReason, larger } from './line.ts';
 
 /** Ten ticks. An agent that was frozen, or a host that was suspended, watched nothing. */
 const LONGEST_SPAN_MS = 10_000;
@@ -31,9 +31,6 @@ export interface Span {
 
 type Reading = Pick<VerdictUpdate, 'now' | 'health' | 'state' | 'changes'> &
   Partial<Pick<VerdictUpdate, 'observation'>>;
-
-export const larger = (a: number | null, b: number | null): number | null =>
-  a === null || (b !== null && Math.abs(b) > Math.abs(a)) ? b : a;
 
 const isDisbelieved = ({ health }: Reading): boolean => health.reasons.some(({ code }) => DISBELIEVED.includes(code));
 

@@ -1,5 +1,5 @@
-import type { Clocks, Now } from '../../clients/node/clocks.ts';
-import { type Anchor, Sentinel } from '../../clients/node/sentinel.ts';
+import type { Clocks, Now } from '../../base/clocks.ts';
+import { type Anchor, Sentinel } from '../../base/sentinel.ts';
 import type { KernelSample, Observation } from '../verdict/observation.ts';
 import type { KernelDiscipline } from '../verdict/state.ts';
 

@@ -1,9 +1,9 @@
 // The collector of every daemon but chronyd, which has more to tell.
-import { toFault } from '../errors.ts';
+import { toFault } from '../../base/fault.ts';
 import { untilNextMultiple } from '../process/aligned-timer.ts';
-import type { DaemonSettings } from '../settings.ts';
 import type { Daemon, DaemonReport } from '../verdict/daemon-report.ts';
 import type { Collector, CollectorContext } from './collector.ts';
+import type { HostSettings } from './host-settings.ts';
 
 export interface DaemonReader {
   /** Ends within a deadline, and rejects with a Fault. */
@@ -13,7 +13,7 @@ export interface DaemonReader {
 
 export interface PolledDaemon {
   readonly daemon: Daemon;
-  open(settings: DaemonSettings): DaemonReader;
+  open(settings: HostSettings): DaemonReader;
 }
 
 /** Most hosts do not have this daemon, and never will. */

@@ -1,7 +1,6 @@
 import { createHash, createPrivateKey, timingSafeEqual, X509Certificate } from 'node:crypto';
-import { readFileSync, statSync } from 'node:fs';
-import { errorCode, errorMessage, UsageError } from '../errors.ts';
-import { decodeText } from '../text/decode.ts';
+import { errorMessage, UsageError } from '../../base/errors.ts';
+import { readSmallFile } from '../../base/small-file.ts';
 
 export interface Credentials {
   readonly tls: { readonly cert: string; readonly key: string } | null;
@@ -14,22 +13,6 @@ export interface CredentialFiles {
   readonly tlsCert?: string;
   readonly tlsKey?: string;
   readonly tokenFile?: string;
-}
-
-export function readSmallFile(flag: string, path: string): string {
-  try {
-    const info = statSync(path);
-    if (info.isFile() && info.size <= 1 << 20) return decodeText(readFileSync(path));
-  } catch (error) {
-    throw new UsageError(`${flag}: cannot read ${path} (${errorCode(error)}); check the path and its permissions`);
-  }
-  throw new UsageError(`${flag}: ${path} is not a regular file of at most 1 MiB; check the path`);
-}
-
-export function readToken(path: string): string {
-  const token = readSmallFile('--token-file', path).trim();
-  if (/^[!-~]{1,1024}$/.test(token)) return token;
-  throw new UsageError(`--token-file: ${path} must hold one token, of up to 1024 ASCII characters and no spaces`);
 }
 
 export async function readTls(certFile: string | undefined, keyFile: string | undefined): Promise<Credentials['tls']> {

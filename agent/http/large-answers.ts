@@ -2,9 +2,9 @@
 import { Readable } from 'node:stream';
 import { setImmediate, setTimeout } from 'node:timers/promises';
 import type { FastifyReply } from 'fastify';
-import type { ClockEvent } from '../../clients/node/health.ts';
-import { errorCode } from '../errors.ts';
-import { within } from '../process/within.ts';
+import { errorCode } from '../../base/errors.ts';
+import type { ClockEvent } from '../../base/health.ts';
+import { within } from '../../base/process/within.ts';
 
 /** About as long as the page or a piece takes to make. */
 const REST_MS = 3;

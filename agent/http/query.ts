@@ -1,4 +1,4 @@
-import { printable } from '../text/printable.ts';
+import { printable } from '../../base/text/printable.ts';
 
 class BadQuery extends Error {
   readonly statusCode = 400;

@@ -1,7 +1,8 @@
 import { stat } from 'node:fs/promises';
 import type { Logger } from 'pino';
-import { errorMessage } from '../errors.ts';
-import { type CredentialFiles, type Credentials, readTls, readToken } from './credentials.ts';
+import { errorMessage } from '../../base/errors.ts';
+import { readToken } from '../../base/small-file.ts';
+import { type CredentialFiles, type Credentials, readTls } from './credentials.ts';
 
 const EVERY_MS = 1000;
 

@@ -1,5 +1,5 @@
 import type { FastifyInstance } from 'fastify';
-import type { ClockEvent, Liveness } from '../../clients/node/health.ts';
+import type { ClockEvent, HostClocks, Liveness } from '../../base/health.ts';
 import type { Reach } from '../audit/line.ts';
 import { type PageView, pageHeaders, renderPage } from '../page/page.ts';
 import { MAX_EVENTS } from '../store/event-log.ts';
@@ -11,8 +11,7 @@ import { type VerdictSource, verdictStreams } from './verdict-stream.ts';
 export interface Answers extends VerdictSource {
   metrics(): Promise<string>;
   events(afterId: number | null, limit: number): Promise<readonly ClockEvent[]>;
-  /** The clocks, by which events are dated. */
-  now(): { readonly wallMs: number; readonly monotonicMs: number; readonly bootId: string };
+  now(): HostClocks;
   audit(range: Reach): AuditAnswer;
   liveness(): Liveness;
   page(): Promise<PageView>;

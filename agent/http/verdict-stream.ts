@@ -1,9 +1,9 @@
 // /watch: the verdict as server-sent events. spec/guard.md says when one is sent.
 import type { ServerResponse } from 'node:http';
 import type { FastifyReply } from 'fastify';
-import type { Instant } from '../../clients/node/clocks.ts';
-import type { Health } from '../../clients/node/health.ts';
-import { instant } from '../../clients/node/waiting.ts';
+import type { Instant } from '../../base/clocks.ts';
+import type { Health } from '../../base/health.ts';
+import { instant } from '../../base/instant.ts';
 
 export interface VerdictSource {
   health(limitMs?: number): Health;

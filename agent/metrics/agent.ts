@@ -1,7 +1,7 @@
+import { FAULT_REASONS } from '../../base/fault.ts';
+import { type Family, single } from '../../base/metric-family.ts';
+import { VERSION } from '../../base/version.ts';
 import type { CollectorStatus } from '../collector-status.ts';
-import { FAULT_REASONS } from '../errors.ts';
-import { VERSION } from '../version.ts';
-import { type Family, single } from './family.ts';
 
 export interface AgentView {
   /** Those that are switched on. */

@@ -1,4 +1,4 @@
-import type { Cause, ClockEvent, EventKind } from '../../clients/node/health.ts';
+import type { Cause, ClockEvent, EventKind } from '../../base/health.ts';
 import type { Outcome } from '../verdict/draft.ts';
 
 const rollbackMs = (event: ClockEvent | null): number =>

@@ -1,5 +1,5 @@
+import { byLabel, type Family, seconds, single } from '../../base/metric-family.ts';
 import { type DaemonReport, LEAP_STATUSES, pollsAnswered, SOURCE_STATES } from '../verdict/daemon-report.ts';
-import { byLabel, type Family, seconds, single } from './family.ts';
 
 export interface DaemonView {
   /** Of the daemon that is followed, while it answers. */

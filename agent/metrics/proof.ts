@@ -1,6 +1,7 @@
 // Figures that take in every moment, so that nothing can hide between two scrapes.
+
+import { byLabel, type Family, seconds, single } from '../../base/metric-family.ts';
 import type { Span } from '../audit/spans.ts';
-import { byLabel, type Family, seconds, single } from './family.ts';
 
 /** In seconds. */
 const LIMITS = ['0.001', '0.05', '0.1', '1'] as const;

@@ -1,8 +1,8 @@
-import type { Now } from '../../clients/node/clocks.ts';
-import { CAUSES, EVIDENCE_NAMES, type Health, REASON_CODES, STATES } from '../../clients/node/health.ts';
+import type { Now } from '../../base/clocks.ts';
+import { CAUSES, EVIDENCE_NAMES, type Health, REASON_CODES, STATES } from '../../base/health.ts';
+import { byLabel, type Family, seconds, single } from '../../base/metric-family.ts';
 import type { Policy, VerdictState } from '../verdict/state.ts';
 import type { Counts } from './counts.ts';
-import { byLabel, type Family, seconds, single } from './family.ts';
 
 export interface VerdictView {
   readonly now: Now;

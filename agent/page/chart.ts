@@ -1,7 +1,7 @@
 // The offset inside its error band. Time runs on the monotonic clock, so a rollback cannot fold the line.
-import type { Instant } from '../../clients/node/clocks.ts';
-import { formatDuration, formatStep } from '../text/duration.ts';
-import { html, type Markup } from '../text/html.ts';
+import type { Instant } from '../../base/clocks.ts';
+import { formatDuration, formatStep } from '../../base/text/duration.ts';
+import { html, type Markup } from '../../base/text/html.ts';
 import type { Point } from './history.ts';
 
 export interface ChartData {

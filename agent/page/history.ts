@@ -1,5 +1,5 @@
-import type { Instant } from '../../clients/node/clocks.ts';
-import type { Health } from '../../clients/node/health.ts';
+import type { Instant } from '../../base/clocks.ts';
+import type { Health } from '../../base/health.ts';
 
 export const HISTORY_MS = 15 * 60_000;
 /** A little under the tick, so that each tick is kept, and a flood of changes is not. */

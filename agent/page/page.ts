@@ -1,10 +1,10 @@
 // The status page. The agent draws all of it, and the browser asks for it again each second and at each change.
 import { createHash } from 'node:crypto';
-import type { ClockEvent, Health, Liveness } from '../../clients/node/health.ts';
+import type { ClockEvent, Health, Liveness } from '../../base/health.ts';
+import { html, Markup } from '../../base/text/html.ts';
+import { VERSION } from '../../base/version.ts';
 import type { ConfigRisk } from '../evidence/config-risk.ts';
-import { html, Markup } from '../text/html.ts';
 import type { DaemonReport } from '../verdict/daemon-report.ts';
-import { VERSION } from '../version.ts';
 import type { ChartData } from './chart.ts';
 import { SCRIPT } from './script.ts';
 import { chartSection, eventsSection, findingsSection, sourcesSection, verdictSection } from './sections.ts';

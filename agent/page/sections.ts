@@ -1,10 +1,10 @@
-import type { ClockEvent, Health, Liveness } from '../../clients/node/health.ts';
+import type { ClockEvent, Health, Liveness } from '../../base/health.ts';
+import { formatDuration, formatOffset } from '../../base/text/duration.ts';
+import { describeEvent } from '../../base/text/event.ts';
+import { healthDetails, MEANINGS } from '../../base/text/health.ts';
+import { html, type Markup } from '../../base/text/html.ts';
+import { printable } from '../../base/text/printable.ts';
 import type { ConfigRisk } from '../evidence/config-risk.ts';
-import { formatDuration, formatOffset } from '../text/duration.ts';
-import { describeEvent } from '../text/event.ts';
-import { healthDetails, MEANINGS } from '../text/health.ts';
-import { html, type Markup } from '../text/html.ts';
-import { printable } from '../text/printable.ts';
 import { type DaemonReport, pollsAnswered, type SourceState } from '../verdict/daemon-report.ts';
 import { type ChartData, chart } from './chart.ts';
 

@@ -1,4 +1,4 @@
-import { systemClocks } from '../../clients/node/clocks.ts';
+import { systemClocks } from '../../base/clocks.ts';
 
 /**
  * The wait until the next multiple of a period on the monotonic clock. Periodic work that keeps to this shares its

@@ -1,5 +1,5 @@
 // The one module that loads native code.
-import { Fault } from '../errors.ts';
+import { Fault } from '../../base/fault.ts';
 
 /** The constants and layouts of its callers hold on these, which are all 64-bit. */
 const ARCHITECTURES = ['x64', 'arm64', 'riscv64', 'loong64'];

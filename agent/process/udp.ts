@@ -1,7 +1,7 @@
 import { createSocket } from 'node:dgram';
 import { on, once } from 'node:events';
 import { isIPv6 } from 'node:net';
-import type { HostAndPort } from '../address.ts';
+import type { HostAndPort } from '../../base/address.ts';
 
 export interface UdpTalk {
   send(request: Buffer): void;

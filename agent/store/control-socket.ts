@@ -1,7 +1,7 @@
 // What `clockwarden override` and the agent say over the state folder's socket: one line of JSON each way.
 import type { Socket } from 'node:net';
 import * as v from 'valibot';
-import { lineSplitter } from '../process/lines.ts';
+import { lineSplitter } from '../../base/process/lines.ts';
 import { parseJson } from './parse-json.ts';
 
 /** An override that nobody remembers is a disabled guard. */

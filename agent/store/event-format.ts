@@ -1,6 +1,6 @@
 // A line of events.jsonl. spec/state-folder.md describes the file.
 import * as v from 'valibot';
-import { CAUSES, type ClockEvent, EVENT_KINDS, STATES, WITNESSES } from '../../clients/node/health.ts';
+import { CAUSES, type ClockEvent, EVENT_KINDS, STATES, WITNESSES } from '../../base/health.ts';
 import { finite } from './parse-json.ts';
 
 export const EVENTS_VERSION = 1;

@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import type { ClockEvent } from '../../clients/node/health.ts';
+import type { ClockEvent } from '../../base/health.ts';
 import { EVENTS_VERSION, EventSchema } from './event-format.ts';
 import { append, replace } from './files.ts';
 import { parseJson } from './parse-json.ts';

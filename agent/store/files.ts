@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { readFile, rename, rm, stat } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { syncFolder, writeDurably } from '../../clients/node/files.ts';
-import { errorCode, UsageError } from '../errors.ts';
+import { errorCode, UsageError } from '../../base/errors.ts';
+import { syncFolder, writeDurably } from '../../base/files.ts';
 
 /** Several times what the agent writes at its limits. */
 const MAX_FILE_BYTES = 64 << 20;

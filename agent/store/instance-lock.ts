@@ -5,8 +5,8 @@ import { once } from 'node:events';
 import { chmod, readdir, readFile, rm } from 'node:fs/promises';
 import { createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
-import { connectTo, isStale, makeFolder, withShortPath } from '../../clients/node/files.ts';
-import { errorCode, UsageError } from '../errors.ts';
+import { errorCode, UsageError } from '../../base/errors.ts';
+import { connectTo, isStale, makeFolder, withShortPath } from '../../base/files.ts';
 
 const SOCKET_NAME = /^agent-[0-9a-f]{8}\.sock$/;
 

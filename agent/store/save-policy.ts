@@ -1,4 +1,4 @@
-import type { Instant } from '../../clients/node/clocks.ts';
+import type { Instant } from '../../base/clocks.ts';
 import type { VerdictUpdate } from '../engine.ts';
 
 const ROUTINE_SAVE_MS = 30_000;

@@ -1,7 +1,7 @@
 // Between what the agent holds and the text of state.json.
 import * as v from 'valibot';
-import type { ClockEvent } from '../../clients/node/health.ts';
-import type { Anchor } from '../../clients/node/sentinel.ts';
+import type { ClockEvent } from '../../base/health.ts';
+import type { Anchor } from '../../base/sentinel.ts';
 import type { Memory } from '../verdict/start.ts';
 import { parseJson, parseValue } from './parse-json.ts';
 import { STATE_VERSION, type StateFile, StateFileSchema } from './state-format.ts';

@@ -1,7 +1,8 @@
 import { join } from 'node:path';
+import { errorCode, errorMessage } from '../../base/errors.ts';
+import { Fault, toFault } from '../../base/fault.ts';
+import { within } from '../../base/process/within.ts';
 import type { CollectorStatus } from '../collector-status.ts';
-import { errorCode, errorMessage, Fault, toFault } from '../errors.ts';
-import { within } from '../process/within.ts';
 import { EventLog } from './event-log.ts';
 import { readStored, replace, setAside } from './files.ts';
 import { formatSnapshot, parseSnapshot, type Snapshot } from './snapshot.ts';

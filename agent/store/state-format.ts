@@ -1,8 +1,8 @@
 // The shape of state.json, which imports nothing of the verdict. A new field must be v.optional(), with a default, so
 // that older files still open. Any other change takes a new version, and a row in state-migrations.ts.
 import * as v from 'valibot';
-import type { Instant } from '../../clients/node/clocks.ts';
-import { DAEMON_IDS, EVIDENCE_NAMES, WITNESSES } from '../../clients/node/health.ts';
+import type { Instant } from '../../base/clocks.ts';
+import { DAEMON_IDS, EVIDENCE_NAMES, WITNESSES } from '../../base/health.ts';
 import { cause, EventSchema, eventId, evidence } from './event-format.ts';
 import { finite } from './parse-json.ts';
 

@@ -1,4 +1,4 @@
-import { FREE_DRIFT_PPM, type Instant } from '../../clients/node/clocks.ts';
+import { FREE_DRIFT_PPM, type Instant } from '../../base/clocks.ts';
 import { daemonMeasures } from './evidence.ts';
 import type { Measurement, Policy, Slewed, VerdictState } from './state.ts';
 import { unmeasuredDoubtMs, unmeasuredStepsMs } from './unmeasured.ts';

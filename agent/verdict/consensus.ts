@@ -1,5 +1,5 @@
-import type { Instant } from '../../clients/node/clocks.ts';
-import { SMALLEST_STEP_MS } from '../../clients/node/sentinel.ts';
+import type { Instant } from '../../base/clocks.ts';
+import { SMALLEST_STEP_MS } from '../../base/sentinel.ts';
 import { type DaemonReport, followsSources, type ReportedSource } from './daemon-report.ts';
 import type { SourceHistory, Vote } from './state.ts';
 

@@ -1,6 +1,6 @@
 // All that the verdict knows of a time daemon. Figures are in milliseconds, and an offset is local minus true time.
-import type { Instant } from '../../clients/node/clocks.ts';
-import type { Cause, DaemonId, ReasonCode } from '../../clients/node/health.ts';
+import type { Instant } from '../../base/clocks.ts';
+import type { Cause, DaemonId, ReasonCode } from '../../base/health.ts';
 
 /** What never changes about a daemon. */
 export interface Daemon {

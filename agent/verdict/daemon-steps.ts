@@ -1,5 +1,5 @@
-import { SMALLEST_STEP_MS } from '../../clients/node/sentinel.ts';
-import { formatDuration, formatStep } from '../text/duration.ts';
+import { SMALLEST_STEP_MS } from '../../base/sentinel.ts';
+import { formatDuration, formatStep } from '../../base/text/duration.ts';
 import { followsSources, type ReportSeen } from './daemon-report.ts';
 import type { Draft } from './draft.ts';
 import { sizeTolerance } from './observe-jump.ts';

@@ -1,6 +1,6 @@
 // What speaks against the clock, in words.
-import type { Reason } from '../../clients/node/health.ts';
-import { formatDuration, formatOffset, formatStep } from '../text/duration.ts';
+import type { Reason } from '../../base/health.ts';
+import { formatDuration, formatOffset, formatStep } from '../../base/text/duration.ts';
 import { FAST_SLEW_PPM, slewRatePpm } from './bound.ts';
 import { followedDaemon, followedReport, usesKernel } from './evidence.ts';
 import type { Policy, VerdictState } from './state.ts';

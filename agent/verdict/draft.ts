@@ -1,5 +1,5 @@
-import type { Instant, Now } from '../../clients/node/clocks.ts';
-import type { Cause, ClockEvent, EventKind, Evidence } from '../../clients/node/health.ts';
+import type { Instant, Now } from '../../base/clocks.ts';
+import type { Cause, ClockEvent, EventKind, Evidence } from '../../base/health.ts';
 import type { Policy, VerdictState } from './state.ts';
 
 export interface Change {

@@ -1,5 +1,5 @@
 // Which evidence the verdict rests on, and whether it is current.
-import type { Instant } from '../../clients/node/clocks.ts';
+import type { Instant } from '../../base/clocks.ts';
 import type { Daemon, DaemonReport } from './daemon-report.ts';
 import type { Measurement, Policy, VerdictState } from './state.ts';
 

@@ -1,5 +1,5 @@
-import { type Instant, latest, plus } from '../../clients/node/clocks.ts';
-import { LONGEST_HOLD_DOWN_MS, SIZE_NOISE_MS } from '../../clients/node/sentinel.ts';
+import { type Instant, latest, plus } from '../../base/clocks.ts';
+import { LONGEST_HOLD_DOWN_MS, SIZE_NOISE_MS } from '../../base/sentinel.ts';
 import type { Draft } from './draft.ts';
 import type { HoldDown, Policy } from './state.ts';
 

@@ -1,5 +1,5 @@
-import type { Instant } from '../../clients/node/clocks.ts';
-import type { Health, State } from '../../clients/node/health.ts';
+import type { Instant } from '../../base/clocks.ts';
+import type { Health, State } from '../../base/health.ts';
 import { growthPpm, ownBoundMs, slewRatePpm } from './bound.ts';
 import { dissentReasons, distrustReasons } from './distrust.ts';
 import { isCurrent, usesKernel } from './evidence.ts';

@@ -1,5 +1,5 @@
-import { type Instant, latest, plus } from '../../clients/node/clocks.ts';
-import { SMALLEST_STEP_MS } from '../../clients/node/sentinel.ts';
+import { type Instant, latest, plus } from '../../base/clocks.ts';
+import { SMALLEST_STEP_MS } from '../../base/sentinel.ts';
 import { learnSteadyPpm, slewedBetweenMs } from './bound.ts';
 import { type DaemonReport, type ReportSeen, sinceUpdateMs } from './daemon-report.ts';
 import { FASTEST_SLEW } from './daemon-steps.ts';

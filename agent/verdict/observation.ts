@@ -1,6 +1,6 @@
-import type { Instant, Now } from '../../clients/node/clocks.ts';
-import type { Cause } from '../../clients/node/health.ts';
-import type { Jump } from '../../clients/node/sentinel.ts';
+import type { Instant, Now } from '../../base/clocks.ts';
+import type { Cause } from '../../base/health.ts';
+import type { Jump } from '../../base/sentinel.ts';
 import type { Daemon, ReportSeen } from './daemon-report.ts';
 import type { KernelDiscipline, VerdictState } from './state.ts';
 

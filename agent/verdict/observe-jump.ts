@@ -1,5 +1,5 @@
-import type { Evidence } from '../../clients/node/health.ts';
-import { formatDuration, formatStep } from '../text/duration.ts';
+import type { Evidence } from '../../base/health.ts';
+import { formatDuration, formatStep } from '../../base/text/duration.ts';
 import { addEvent, type Draft } from './draft.ts';
 import { holdDownForJump, holdDownForReport, reachesThreshold } from './hold-down.ts';
 import { takeLeap } from './leap.ts';

@@ -1,5 +1,5 @@
-import { plus } from '../../clients/node/clocks.ts';
-import { SMALLEST_STEP_MS } from '../../clients/node/sentinel.ts';
+import { plus } from '../../base/clocks.ts';
+import { SMALLEST_STEP_MS } from '../../base/sentinel.ts';
 import { addEvent, type Draft, eventTimes } from './draft.ts';
 import { holdDownEnd, holdDownForReport, reachesThreshold } from './hold-down.ts';
 import type { LogLine } from './observation.ts';

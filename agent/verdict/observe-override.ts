@@ -1,4 +1,4 @@
-import { plus } from '../../clients/node/clocks.ts';
+import { plus } from '../../base/clocks.ts';
 import { ownBoundMs } from './bound.ts';
 import type { Draft } from './draft.ts';
 import { daemonAnswers } from './evidence.ts';

@@ -1,4 +1,4 @@
-import { formatOffset } from '../text/duration.ts';
+import { formatOffset } from '../../base/text/duration.ts';
 import { consensusOf, votersOf } from './consensus.ts';
 import {
   type Daemon,

@@ -1,5 +1,5 @@
 // A pause of a virtual machine stops every clock that the sentinel reads. The hardware clock keeps the host's time.
-import { formatDuration } from '../text/duration.ts';
+import { formatDuration } from '../../base/text/duration.ts';
 import { FASTEST_SLEW } from './daemon-steps.ts';
 import { addEvent, type Draft } from './draft.ts';
 import type { RtcSeen } from './observation.ts';

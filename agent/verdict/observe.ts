@@ -1,5 +1,5 @@
-import type { Now } from '../../clients/node/clocks.ts';
-import type { Health } from '../../clients/node/health.ts';
+import type { Now } from '../../base/clocks.ts';
+import type { Health } from '../../base/health.ts';
 import { measuredBoundMs } from './bound.ts';
 import { beginDraft, type Draft, type Outcome } from './draft.ts';
 import { judge } from './judge.ts';

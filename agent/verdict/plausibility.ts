@@ -1,6 +1,6 @@
 // A daemon can follow its sources to a time that cannot be right, and call itself synchronised.
-import type { Reason } from '../../clients/node/health.ts';
-import { formatStep } from '../text/duration.ts';
+import type { Reason } from '../../base/health.ts';
+import { formatStep } from '../../base/text/duration.ts';
 import type { Policy, VerdictState } from './state.ts';
 
 /** This program is younger. */

@@ -1,6 +1,6 @@
-import type { Instant } from '../../clients/node/clocks.ts';
-import type { Reason } from '../../clients/node/health.ts';
-import { formatDuration, formatStep } from '../text/duration.ts';
+import type { Instant } from '../../base/clocks.ts';
+import type { Reason } from '../../base/health.ts';
+import { formatDuration, formatStep } from '../../base/text/duration.ts';
 import type { Daemon } from './daemon-report.ts';
 import { daemonAnswers, followedDaemon, usesKernel } from './evidence.ts';
 import type { HoldDown, LastReport, Override, Policy, VerdictState } from './state.ts';

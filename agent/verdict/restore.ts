@@ -1,6 +1,6 @@
 // The state file is lost. Losing it must not make a bad clock good, so all that the events tell is put back.
-import { type Instant, plus } from '../../clients/node/clocks.ts';
-import type { ClockEvent } from '../../clients/node/health.ts';
+import { type Instant, plus } from '../../base/clocks.ts';
+import type { ClockEvent } from '../../base/health.ts';
 import type { Draft } from './draft.ts';
 import { holdDownForReport } from './hold-down.ts';
 import { noteMove, noteResume } from './plausibility.ts';

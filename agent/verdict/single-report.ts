@@ -1,5 +1,5 @@
 // The verdict's rules for one report with no history, as `doctor` reads it live and `explain` from a paste.
-import type { Instant } from '../../clients/node/clocks.ts';
+import type { Instant } from '../../base/clocks.ts';
 import { consensusOf, votersOf } from './consensus.ts';
 import { type DaemonReport, followsSources, type ReportedSource, sinceUpdateMs } from './daemon-report.ts';
 import { NO_SAMPLES } from './source-history.ts';

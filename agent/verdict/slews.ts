@@ -1,5 +1,5 @@
-import type { Instant } from '../../clients/node/clocks.ts';
-import type { Cause, Evidence } from '../../clients/node/health.ts';
+import type { Instant } from '../../base/clocks.ts';
+import type { Cause, Evidence } from '../../base/health.ts';
 import { addEvent, type Draft, momentAt, reviseEvent } from './draft.ts';
 
 /** Different reporters within this span speak of one slew. */

@@ -1,4 +1,4 @@
-import { type Instant, plus } from '../../clients/node/clocks.ts';
+import { type Instant, plus } from '../../base/clocks.ts';
 import type { ReportedSource, Sample } from './daemon-report.ts';
 import type { SourceHistory, VerdictState } from './state.ts';
 

@@ -1,6 +1,6 @@
-import { type Instant, type Now, plus } from '../../clients/node/clocks.ts';
-import type { ClockEvent } from '../../clients/node/health.ts';
-import { formatDuration } from '../text/duration.ts';
+import { type Instant, type Now, plus } from '../../base/clocks.ts';
+import type { ClockEvent } from '../../base/health.ts';
+import { formatDuration } from '../../base/text/duration.ts';
 import { measuredBoundMs } from './bound.ts';
 import { beginDraft, type Draft, type Outcome } from './draft.ts';
 import { holdDownForReport } from './hold-down.ts';

@@ -1,5 +1,5 @@
-import type { Instant } from '../../clients/node/clocks.ts';
-import type { Cause, ClockEvent, DaemonId, Evidence, EvidenceName, Witness } from '../../clients/node/health.ts';
+import type { Instant } from '../../base/clocks.ts';
+import type { Cause, ClockEvent, DaemonId, Evidence, EvidenceName, Witness } from '../../base/health.ts';
 import type { Daemon, DaemonReport, Selection } from './daemon-report.ts';
 
 export interface Policy {

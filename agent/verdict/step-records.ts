@@ -1,5 +1,5 @@
-import { type Instant, latest } from '../../clients/node/clocks.ts';
-import type { Cause, Evidence } from '../../clients/node/health.ts';
+import { type Instant, latest } from '../../base/clocks.ts';
+import type { Cause, Evidence } from '../../base/health.ts';
 import { addEvent, type Draft, type Moment, reviseEvent } from './draft.ts';
 import type { Policy, StepRecord, StepReport, VerdictState } from './state.ts';
 import { excuseStep } from './unmeasured.ts';

@@ -1,4 +1,4 @@
-import type { Instant } from '../../clients/node/clocks.ts';
+import type { Instant } from '../../base/clocks.ts';
 import type { Unmeasured, VerdictState } from './state.ts';
 
 const MOST_KEPT = 64;

@@ -1,6 +1,6 @@
-import type { Evidence, Health } from '../../clients/node/health.ts';
-import { formatDuration } from '../text/duration.ts';
-import { printable } from '../text/printable.ts';
+import type { Evidence, Health } from '../../base/health.ts';
+import { formatDuration } from '../../base/text/duration.ts';
+import { printable } from '../../base/text/printable.ts';
 import { addEvent, type Draft } from './draft.ts';
 import type { Observation, OverrideGiven } from './observation.ts';
 

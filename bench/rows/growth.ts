@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CollectorStatus } from '../../agent/collector-status.ts';
 import { StateFolder } from '../../agent/store/state-folder.ts';
-import { ClockGuard, Locks } from '../../dist/client/index.js';
+import { ClockGuard, Locks } from '../../dist/esm/clients/node/index.js';
 import { findProgram } from '../../scripts/programs.ts';
 import { childrenOf } from '../../test/rig/process.ts';
 import { ioRedis, startRedis } from '../../test/rig/redis.ts';

@@ -1,4 +1,4 @@
-import { ClockGuard } from '../../dist/client/index.js';
+import { ClockGuard } from '../../dist/esm/clients/node/index.js';
 import { usualHost } from '../host.ts';
 import { alternate, atMost, compare } from '../measure.ts';
 

@@ -1,7 +1,7 @@
 import { Redlock } from '@sesamecare-oss/redlock';
 import { Mutex } from 'redis-semaphore';
 import { ACQUIRE, RELEASE } from '../../clients/node/locks/layout.ts';
-import { ClockGuard, Locks } from '../../dist/client/index.js';
+import { ClockGuard, Locks } from '../../dist/esm/clients/node/index.js';
 import { ioRedis, startRedis } from '../../test/rig/redis.ts';
 import { usualHost } from '../host.ts';
 import { alternate, atLeast, compare, ROUNDS } from '../measure.ts';

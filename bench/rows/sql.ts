@@ -1,4 +1,4 @@
-import { ClockGuard, Jobs, Locks, mysqlStore, postgresStore } from '../../dist/client/index.js';
+import { ClockGuard, Jobs, Locks, mysqlStore, postgresStore } from '../../dist/esm/clients/node/index.js';
 import { connectSql, startMariaDb, startPostgres } from '../../test/rig/sql.ts';
 import { usualHost } from '../host.ts';
 import { alternate, atMost, compare, elapsedMs, median, ROUNDS } from '../measure.ts';

@@ -1,7 +1,7 @@
 // 500 guards that follow the stream, beside 500 that poll twice a second.
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ClockGuard } from '../../dist/client/index.js';
+import { ClockGuard } from '../../dist/esm/clients/node/index.js';
 import { freeTcpPort } from '../../test/rig/ports.ts';
 import { until } from '../../test/rig/until.ts';
 import { usualHost } from '../host.ts';

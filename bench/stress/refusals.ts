@@ -1,7 +1,7 @@
 // A good clock on a bad day: nothing here is a reason to refuse.
 import { availableParallelism } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ClockGuard } from '../../dist/client/index.js';
+import { ClockGuard } from '../../dist/esm/clients/node/index.js';
 import { figure } from '../measure.ts';
 
 const MINUTES = Number(process.env.STRESS_MINUTES ?? 10);

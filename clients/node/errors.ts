@@ -1,3 +1,4 @@
+import { errorCode, errorMessage } from '../../base/errors.ts';
 import type { Verdict } from './guard/verdict.ts';
 
 /** `untilSafe` ran out of time. */
@@ -42,11 +43,6 @@ export class ScheduleError extends Error {}
 export class StoreError extends Error {
   override readonly name = 'StoreError';
 }
-
-export const errorCode = (error: unknown): string | undefined =>
-  error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;
-
-export const errorMessage = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
 /** Redis repeats the arguments of a command that it does not know, and AUTH's is a password. */
 export const withoutSecrets = (error: unknown): string =>

@@ -1,8 +1,8 @@
+export type { ClockEvent, Health, ReasonCode, State } from '../../base/health.ts';
 export { ClockUnsafeError, LeaseLostError, type Loss, StoreError } from './errors.ts';
 export { ClockGuard } from './guard/clock-guard.ts';
 export type { ClockGuardOptions } from './guard/settings.ts';
 export type { ClockCheck, TimeInterval, Verdict } from './guard/verdict.ts';
-export type { ClockEvent, Health, ReasonCode, State } from './health.ts';
 export { Jobs } from './jobs/jobs.ts';
 export { mysqlStore, postgresStore, type SqlStore } from './jobs/sql-store.ts';
 export type { Store } from './jobs/store.ts';

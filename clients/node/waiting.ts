@@ -1,14 +1,4 @@
-import { type Instant, systemClocks } from './clocks.ts';
 import { StoreError } from './errors.ts';
-import { Sentinel } from './sentinel.ts';
-
-let sentinel: Sentinel | undefined;
-
-/** The present, on a timeline that no step moves and that counts time spent suspended. */
-export function instant(): Instant {
-  sentinel ??= new Sentinel(systemClocks);
-  return sentinel.read().at;
-}
 
 /** Ends early if `woken` does. Rejects with the signal's reason. */
 export function pause(ms: number, signal?: AbortSignal, woken?: Promise<unknown>): Promise<void> {

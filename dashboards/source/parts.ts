@@ -6,7 +6,7 @@ import * as stat from '@grafana/grafana-foundation-sdk/stat';
 import * as stateTimeline from '@grafana/grafana-foundation-sdk/statetimeline';
 import * as table from '@grafana/grafana-foundation-sdk/table';
 import * as timeSeries from '@grafana/grafana-foundation-sdk/timeseries';
-import type { State } from '../../clients/node/health.ts';
+import type { State } from '../../base/health.ts';
 
 const UIDS = { fleet: 'clockwarden-fleet', host: 'clockwarden-host' };
 /** A Grafana variable. The braces let it stand inside a URL. */

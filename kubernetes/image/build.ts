@@ -1,6 +1,6 @@
 import { rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { VERSION } from '../../agent/version.ts';
+import { VERSION } from '../../base/version.ts';
 import { ALL_ARCHITECTURES } from '../../systemd/package/architectures.ts';
 import { type BuilderFlags, builder, runBuild } from '../../systemd/package/builder.ts';
 import { stage } from '../../systemd/package/files.ts';

@@ -1,6 +1,6 @@
 // Sentences of a summary that look up more about the alert's host. They are templates, not labels: a label that changed
 // with the host's state would end the alert and begin another, and page again.
-import type { ReasonCode } from '../../clients/node/health.ts';
+import type { ReasonCode } from '../../base/health.ts';
 import { selecting } from './queries.ts';
 
 /** These end with the hold-down, or refuse nothing. */

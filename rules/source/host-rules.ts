@@ -1,5 +1,5 @@
 import { WARNING_CODES } from '../../agent/evidence/chrony/config/risks.ts';
-import { DAEMON_IDS } from '../../clients/node/health.ts';
+import { DAEMON_IDS } from '../../base/health.ts';
 import { refusal, SILENT_SINCE, STAYS_SAFE } from './details.ts';
 import { type Alert, COUNT, type Group, HOST, SHARE, TIME } from './group.ts';
 import { rise, type Select } from './queries.ts';

@@ -1,6 +1,6 @@
 import { join, resolve } from 'node:path';
 import { Option } from 'commander';
-import { VERSION } from '../../agent/version.ts';
+import { VERSION } from '../../base/version.ts';
 import { DEFAULTS, ruleFiles } from '../../rules/source/files.ts';
 import { runbookUrlOption } from '../../rules/source/runbook-url.ts';
 import { writeFiles } from '../../scripts/write-files.ts';

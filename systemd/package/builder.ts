@@ -3,7 +3,7 @@ import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Command, Option } from 'commander';
-import { errorMessage } from '../../agent/errors.ts';
+import { errorMessage } from '../../base/errors.ts';
 import { ALL_ARCHITECTURES, type Architecture } from './architectures.ts';
 import { NODE_VERSION } from './node.ts';
 

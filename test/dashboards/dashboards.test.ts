@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { STATES } from '../../clients/node/health.ts';
+import { STATES } from '../../base/health.ts';
 import { SKEW } from '../../rules/source/queries.ts';
 import { startPrometheus } from '../rig/monitoring.ts';
 import { ROOT } from '../rig/root.ts';

@@ -4,7 +4,7 @@ import { cpSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { VERSION } from '../../agent/version.ts';
+import { VERSION } from '../../base/version.ts';
 import { findProgram } from '../../scripts/programs.ts';
 import { agentClient, get, startAgent as startPlainAgent } from '../rig/agent.ts';
 import { shipped } from '../rig/monitoring.ts';

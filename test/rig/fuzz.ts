@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import fc from 'fast-check';
 import { expect } from 'vitest';
-import { Fault } from '../../agent/errors.ts';
+import { Fault } from '../../base/fault.ts';
 
 /** Seeded, so that CI gives the same result each time. FUZZ_RUNS and FUZZ_SEED make a longer or another search. */
 export const check = (property) =>

@@ -1,6 +1,7 @@
-import { parseAddress } from '../../agent/address.ts';
-import { readTls, readToken } from '../../agent/http/credentials.ts';
+import { readTls } from '../../agent/http/credentials.ts';
 import { listen } from '../../agent/http/listener.ts';
+import { parseAddress } from '../../base/address.ts';
+import { readToken } from '../../base/small-file.ts';
 import { healthyHost } from '../agent/verdict/simulated-host.ts';
 import { selfSigned } from './stubs.ts';
 

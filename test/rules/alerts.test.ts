@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { Registry } from 'prom-client';
 import { describe, expect } from 'vitest';
-import { Fault } from '../../agent/errors.ts';
+import { Fault } from '../../base/fault.ts';
 import { prometheusMetrics } from '../../clients/node/metrics.ts';
 import { renderTextfile } from '../../tools/run/textfile.ts';
 import { healthyHost } from '../agent/verdict/simulated-host.ts';

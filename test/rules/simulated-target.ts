@@ -6,7 +6,7 @@ import { CHRONY_FAMILIES } from '../../agent/evidence/chrony/metrics.ts';
 import { COLLECTORS } from '../../agent/evidence/collectors.ts';
 import { HOST_FAMILY } from '../../agent/evidence/host/collector.ts';
 import { WITNESS_FAMILIES } from '../../agent/evidence/witness/collector.ts';
-import { renderer } from '../../agent/metrics/family.ts';
+import { renderer } from '../../base/metric-family.ts';
 
 /** The /metrics of a simulated host, by the agent's own code. `collectors` and `risks` are the test's to change. */
 export function targetOf(host) {

@@ -1,6 +1,5 @@
-import { type Interval, parseLine } from '../../agent/audit/line.ts';
-import { larger } from '../../agent/audit/spans.ts';
-import { STATES, type State } from '../../clients/node/health.ts';
+import { type Interval, larger, parseLine } from '../../agent/audit/line.ts';
+import { STATES, type State } from '../../base/health.ts';
 import type { AuditLines } from '../agent-client.ts';
 import { type Period, periodsOf, type Question } from './periods.ts';
 

@@ -1,6 +1,6 @@
 // The worst bound over the range, on a logarithmic scale: microseconds and a step of a minute must both show.
-import { formatDuration } from '../../agent/text/duration.ts';
-import { html, type Markup } from '../../agent/text/html.ts';
+import { formatDuration } from '../../base/text/duration.ts';
+import { html, type Markup } from '../../base/text/html.ts';
 import { CHART_COLUMNS } from './audit.ts';
 import type { Period } from './periods.ts';
 import type { Host, Report } from './report.ts';

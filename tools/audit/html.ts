@@ -1,7 +1,7 @@
 // One page with no script, which loads nothing.
-import { html, Markup } from '../../agent/text/html.ts';
-import { printable } from '../../agent/text/printable.ts';
-import { VERSION } from '../../agent/version.ts';
+import { html, Markup } from '../../base/text/html.ts';
+import { printable } from '../../base/text/printable.ts';
+import { VERSION } from '../../base/version.ts';
 import { pageHead } from '../page-head.ts';
 import { renderChart } from './chart.ts';
 import type { Host, Report } from './report.ts';

@@ -1,5 +1,5 @@
 // The audits of all hosts, and their forms for programs.
-import { printable } from '../../agent/text/printable.ts';
+import { printable } from '../../base/text/printable.ts';
 import type { Asked, Unanswered } from '../fleet/ask-all.ts';
 import type { Target } from '../fleet/targets.ts';
 import { type HostAudit, RESULTS } from './audit.ts';

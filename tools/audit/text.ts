@@ -1,5 +1,5 @@
-import { printable } from '../../agent/text/printable.ts';
-import { formatTable } from '../../agent/text/table.ts';
+import { printable } from '../../base/text/printable.ts';
+import { formatTable } from '../../base/text/table.ts';
 import type { Report } from './report.ts';
 import {
   formatRange,

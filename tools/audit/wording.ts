@@ -1,5 +1,5 @@
 // What the terminal and the page both say.
-import { formatDuration, formatOffset } from '../../agent/text/duration.ts';
+import { formatDuration, formatOffset } from '../../base/text/duration.ts';
 import { GAP_REASONS, type Period } from './periods.ts';
 import { type Host, iso, type Report } from './report.ts';
 

@@ -2,7 +2,7 @@
 
 import { notPermitted } from '../../agent/evidence/chrony/endpoint.ts';
 import type { Source, Tracking, Transport } from '../../agent/evidence/chrony/reports.ts';
-import { type Clocks, systemClocks } from '../../clients/node/clocks.ts';
+import { type Clocks, systemClocks } from '../../base/clocks.ts';
 
 const SOURCES = ['192.0.2.1', '192.0.2.2', '192.0.2.3'];
 /** The real chronyd follows a jump of its sources at the sixth sample. */

@@ -1,8 +1,9 @@
 // Only the sources' jump is scripted. The rest is told as the agent, the guard and the jobs come to do it.
+
+import { Sentinel } from '../../base/sentinel.ts';
 import { Judgement } from '../../clients/node/guard/judgement.ts';
 import { settingsOf } from '../../clients/node/guard/settings.ts';
 import { Jobs } from '../../clients/node/jobs/jobs.ts';
-import { Sentinel } from '../../clients/node/sentinel.ts';
 import { pause } from '../../clients/node/waiting.ts';
 import { agentAt } from '../agent-client.ts';
 import type { SimulatedHost } from './simulated-host.ts';

@@ -1,5 +1,5 @@
 import type { RiskCode } from '../../agent/evidence/chrony/config/risks.ts';
-import { printable } from '../../agent/text/printable.ts';
+import { printable } from '../../base/text/printable.ts';
 import type { Finding, Severity } from '../finding.ts';
 
 const WARNING = ['warning'] as const;

@@ -1,5 +1,5 @@
 import { COMMENT, wordsOf } from '../../agent/evidence/chrony/config/directives.ts';
-import { printable } from '../../agent/text/printable.ts';
+import { printable } from '../../base/text/printable.ts';
 import { DIRECTIVE_NAMES, type Grammar, grammarOf, mayBeNewer, type Value } from './grammar.ts';
 
 export interface Flaw {

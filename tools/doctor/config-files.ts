@@ -1,6 +1,5 @@
 // Reads chrony's config as the agent does, but keeps every line, and goes on past those that chronyd would refuse.
 import { access } from 'node:fs/promises';
-import { errorCode, Fault } from '../../agent/errors.ts';
 import {
   type Directive,
   type FileParser,
@@ -11,7 +10,9 @@ import {
 } from '../../agent/evidence/chrony/config/directives.ts';
 import { type ChronyConfig, loadConfig } from '../../agent/evidence/chrony/config/find.ts';
 import type { Daemon } from '../../agent/evidence/host/daemons.ts';
-import { decodeText, encodingOf } from '../../agent/text/decode.ts';
+import { errorCode } from '../../base/errors.ts';
+import { Fault } from '../../base/fault.ts';
+import { decodeText, encodingOf } from '../../base/text/decode.ts';
 import { TEMPLATE_MARK } from '../config-template.ts';
 import { type CheckedLine, checkLine } from './check-line.ts';
 import { grammarOf } from './grammar.ts';

@@ -1,6 +1,6 @@
-import { formatDuration } from '../../agent/text/duration.ts';
-import { isWorthANote } from '../../agent/text/health.ts';
-import type { Health, Liveness } from '../../clients/node/health.ts';
+import type { Health, Liveness } from '../../base/health.ts';
+import { formatDuration } from '../../base/text/duration.ts';
+import { isWorthANote } from '../../base/text/health.ts';
 import { type DoctorFinding, finding, warningIf } from './catalogue.ts';
 
 export function judgeAgent(health: Health, problems: Liveness['problems']): DoctorFinding[] {

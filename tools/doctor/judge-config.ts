@@ -1,10 +1,10 @@
-import type { Fault } from '../../agent/errors.ts';
 import type { ChronyConfig } from '../../agent/evidence/chrony/config/find.ts';
 import { findConfigRisks, type RiskCode } from '../../agent/evidence/chrony/config/risks.ts';
 import { describeSmearing } from '../../agent/evidence/chrony/config/smearing.ts';
 import { countSources, describeMixture } from '../../agent/evidence/chrony/config/sources.ts';
 import { bindsPortToNetwork, last } from '../../agent/evidence/chrony/config/values.ts';
 import type { ConfigRisk } from '../../agent/evidence/config-risk.ts';
+import type { Fault } from '../../base/fault.ts';
 import { type DoctorFinding, finding, warningIf } from './catalogue.ts';
 import type { Flaw } from './check-line.ts';
 import type { AuditedConfig, ConfigFile, ConfigLine } from './config-files.ts';

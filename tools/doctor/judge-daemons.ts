@@ -1,9 +1,9 @@
 import { parseArgs } from 'node:util';
-import { Fault } from '../../agent/errors.ts';
 import { chronydCommandLine } from '../../agent/evidence/chrony/config/find.ts';
 import { last } from '../../agent/evidence/chrony/config/values.ts';
 import type { Daemon } from '../../agent/evidence/host/daemons.ts';
 import { POLLED_DAEMONS } from '../../agent/evidence/polled-daemons.ts';
+import { Fault } from '../../base/fault.ts';
 import { type DoctorFinding, finding, warningIf } from './catalogue.ts';
 import { configOf, type HostReadings } from './read-host.ts';
 

@@ -1,5 +1,5 @@
 import { readComplaint } from '../../agent/evidence/journal/complaint.ts';
-import { formatDuration } from '../../agent/text/duration.ts';
+import { formatDuration } from '../../base/text/duration.ts';
 import { type DoctorFinding, finding, warningIf } from './catalogue.ts';
 import { type BriefRun, RUN_DEADLINE_MS } from './run-briefly.ts';
 

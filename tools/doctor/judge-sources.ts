@@ -1,8 +1,8 @@
 import { ENOUGH_SOURCES } from '../../agent/evidence/chrony/config/sources.ts';
-import { formatDuration, formatOffset } from '../../agent/text/duration.ts';
 import { followsSources, type ReportedSource, selectionOf, sinceUpdateMs } from '../../agent/verdict/daemon-report.ts';
 import { updatesAsSource } from '../../agent/verdict/observe-report.ts';
 import { pendingOffsetMs } from '../../agent/verdict/single-report.ts';
+import { formatDuration, formatOffset } from '../../base/text/duration.ts';
 import { type DoctorFinding, finding, warningIf } from './catalogue.ts';
 import type { ChronyReading, DaemonReading } from './read-host.ts';
 

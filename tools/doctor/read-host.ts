@@ -1,22 +1,21 @@
 // Gathers what the doctor judges. Each read has a deadline, and they all run at once.
 
-import { Fault, toFault, UsageError } from '../../agent/errors.ts';
 import { endpointOf } from '../../agent/evidence/chrony/endpoint.ts';
 import { withGivenNames } from '../../agent/evidence/chrony/given-names.ts';
 import type { Activity, Source, Tracking } from '../../agent/evidence/chrony/reports.ts';
 import { openTransport } from '../../agent/evidence/chrony/transport.ts';
 import { type Daemon, findTimeDaemons } from '../../agent/evidence/host/daemons.ts';
+import type { HostSettings } from '../../agent/evidence/host-settings.ts';
 import { POLLED_DAEMONS } from '../../agent/evidence/polled-daemons.ts';
-import { within } from '../../agent/process/within.ts';
-import type { DaemonSettings, Settings } from '../../agent/settings.ts';
 import type { DaemonReport, Daemon as KnownDaemon } from '../../agent/verdict/daemon-report.ts';
-import { systemClocks } from '../../clients/node/clocks.ts';
-import type { Health, Liveness } from '../../clients/node/health.ts';
+import { systemClocks } from '../../base/clocks.ts';
+import { UsageError } from '../../base/errors.ts';
+import { Fault, toFault } from '../../base/fault.ts';
+import type { Health, Liveness } from '../../base/health.ts';
+import { within } from '../../base/process/within.ts';
 import { type AuditedConfig, readConfigFiles } from './config-files.ts';
 import { type Guest, readGuest } from './hypervisor.ts';
 import { type BriefRun, runBriefly } from './run-briefly.ts';
-
-export type DoctorSettings = DaemonSettings & Pick<Settings, 'journal' | 'journalDir'>;
 
 export type AgentAnswer =
   | { readonly health: Health; readonly problems: Liveness['problems'] }
@@ -39,7 +38,7 @@ export interface DaemonReading {
 }
 
 export interface HostReadings {
-  readonly settings: DoctorSettings;
+  readonly settings: HostSettings;
   readonly daemons: readonly Daemon[];
   readonly config: AuditedConfig | Fault;
   readonly chrony: ChronyReading | Fault;
@@ -55,7 +54,7 @@ const CLOSE_DEADLINE_MS = 1500;
 
 export const configOf = ({ config }: HostReadings): AuditedConfig | null => (config instanceof Fault ? null : config);
 
-export async function readHost(settings: DoctorSettings, askAgent: () => Promise<AgentAnswer>): Promise<HostReadings> {
+export async function readHost(settings: HostSettings, askAgent: () => Promise<AgentAnswer>): Promise<HostReadings> {
   const daemons = await findTimeDaemons();
   const config = await readConfigFiles(settings.chronyConfig, daemons).catch(toFault);
   if (config instanceof Fault && settings.chronyConfig) throw new UsageError(`--chrony-config: ${config.message}`);
@@ -73,7 +72,7 @@ export async function readHost(settings: DoctorSettings, askAgent: () => Promise
   return { settings, daemons, config, chrony, other, guest, journal, agent };
 }
 
-async function readOther(settings: DoctorSettings): Promise<DaemonReading | null> {
+async function readOther(settings: HostSettings): Promise<DaemonReading | null> {
   for (const { daemon, open } of POLLED_DAEMONS.filter(({ daemon }) => settings.daemons.includes(daemon.id))) {
     const reader = open(settings);
     const report = await reader.read().catch(() => null);
@@ -83,7 +82,7 @@ async function readOther(settings: DoctorSettings): Promise<DaemonReading | null
   return null;
 }
 
-async function readChrony({ daemons, chronyTransport, chronyAddress }: DoctorSettings): Promise<ChronyReading> {
+async function readChrony({ daemons, chronyTransport, chronyAddress }: HostSettings): Promise<ChronyReading> {
   if (!daemons.includes('chrony')) throw new Fault('unavailable', 'chronyd was not asked');
   const transport = openTransport(chronyTransport, endpointOf(chronyAddress), () => {});
   const ifOpen = (error: unknown) => (toFault(error).reason === 'not_permitted' ? null : Promise.reject(error));

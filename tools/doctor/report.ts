@@ -1,7 +1,7 @@
 // The diagnosis for a person: the conclusion, what was looked at, the findings, and the suggested config.
-import { Fault } from '../../agent/errors.ts';
-import { formatDuration, formatOffset, formatStep } from '../../agent/text/duration.ts';
-import { printable } from '../../agent/text/printable.ts';
+import { Fault } from '../../base/fault.ts';
+import { formatDuration, formatOffset, formatStep } from '../../base/text/duration.ts';
+import { printable } from '../../base/text/printable.ts';
 import type { DoctorFinding } from './catalogue.ts';
 import type { Diagnosis } from './diagnose.ts';
 import type { AgentAnswer, HostReadings } from './read-host.ts';

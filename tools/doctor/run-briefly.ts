@@ -1,5 +1,5 @@
-import { type Ending, startChild } from '../../agent/process/child.ts';
-import { within } from '../../agent/process/within.ts';
+import { type Ending, startChild } from '../../base/process/child.ts';
+import { within } from '../../base/process/within.ts';
 
 export interface BriefRun {
   readonly firstLine: string | null;

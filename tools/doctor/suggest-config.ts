@@ -2,7 +2,7 @@ import type { Directive } from '../../agent/evidence/chrony/config/directives.ts
 import { findConfigRisks } from '../../agent/evidence/chrony/config/risks.ts';
 import { countSources } from '../../agent/evidence/chrony/config/sources.ts';
 import { bindsPortToNetwork, last } from '../../agent/evidence/chrony/config/values.ts';
-import { printable } from '../../agent/text/printable.ts';
+import { printable } from '../../base/text/printable.ts';
 import type { DoctorCode, DoctorFinding } from './catalogue.ts';
 import { type AuditedConfig, type ConfigLine, directivesIn } from './config-files.ts';
 

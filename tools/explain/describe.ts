@@ -1,4 +1,4 @@
-import { formatOffset, formatStep } from '../../agent/text/duration.ts';
+import { formatOffset, formatStep } from '../../base/text/duration.ts';
 import type { FoundEvent } from './judge/events.ts';
 import { exactly, hoursAndMinutes } from './span.ts';
 import { formatWall, type Wall } from './wall.ts';

@@ -1,7 +1,7 @@
 // What --json prints. Names are only ever added here.
 
-import { printable } from '../../agent/text/printable.ts';
 import type { SourceState } from '../../agent/verdict/daemon-report.ts';
+import { printable } from '../../base/text/printable.ts';
 import type { Explanation } from './explanation.ts';
 import type { FoundEvent } from './judge/events.ts';
 import { placeOf } from './log-fact.ts';

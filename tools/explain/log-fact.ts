@@ -1,4 +1,4 @@
-import type { Cause, EventKind } from '../../clients/node/health.ts';
+import type { Cause, EventKind } from '../../base/health.ts';
 import type { Code } from './codes.ts';
 import type { Wall } from './wall.ts';
 

@@ -1,6 +1,6 @@
 // --since and --until. journalctl's own miss entries after a rollback, so we apply them to what was found.
 import parseDuration from 'parse-duration';
-import { UsageError } from '../../agent/errors.ts';
+import { UsageError } from '../../base/errors.ts';
 import { readStamp } from './parse/stamp.ts';
 import type { Wall } from './wall.ts';
 

@@ -1,6 +1,6 @@
 // Lengths of time, as logs write them and as we do.
 import parseDuration from 'parse-duration';
-import { formatDuration } from '../../agent/text/duration.ts';
+import { formatDuration } from '../../base/text/duration.ts';
 
 /** From Go's "1m0.15s", HikariCP's "1h49m4s668ms" or systemd's "-1min 4.2s". NaN if it is none. */
 export const spanMs = (text = ''): number => Number((parseDuration(text) ?? Number.NaN).toFixed(3));

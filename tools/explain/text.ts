@@ -1,9 +1,9 @@
 // The explanation for people: the conclusion, then what it rests on.
 
-import { formatDuration, formatOffset } from '../../agent/text/duration.ts';
-import { printable } from '../../agent/text/printable.ts';
-import { formatTable } from '../../agent/text/table.ts';
 import { pollsAnswered } from '../../agent/verdict/daemon-report.ts';
+import { formatDuration, formatOffset } from '../../base/text/duration.ts';
+import { printable } from '../../base/text/printable.ts';
+import { formatTable } from '../../base/text/table.ts';
 import type { Finding } from '../finding.ts';
 import type { Outcome } from './conclusion.ts';
 import { counted } from './counted.ts';

@@ -1,5 +1,5 @@
-import { UsageError } from '../../agent/errors.ts';
-import { printable } from '../../agent/text/printable.ts';
+import { UsageError } from '../../base/errors.ts';
+import { printable } from '../../base/text/printable.ts';
 import { type AskFlags, agentAt, credentialsOf } from '../agent-client.ts';
 import type { Target } from './targets.ts';
 

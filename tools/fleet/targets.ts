@@ -1,8 +1,8 @@
 // Which agents a command asks: those of --agent, of a file, and of a Prometheus.
 import { urlToHttpOptions } from 'node:url';
-import { errorCode, errorMessage, UsageError } from '../../agent/errors.ts';
-import { readSmallFile } from '../../agent/http/credentials.ts';
-import { printable } from '../../agent/text/printable.ts';
+import { errorCode, errorMessage, UsageError } from '../../base/errors.ts';
+import { readSmallFile } from '../../base/small-file.ts';
+import { printable } from '../../base/text/printable.ts';
 import { withoutSecrets } from '../../clients/node/errors.ts';
 import { getJson, parseAgentUrl, URL_FORMS } from '../../clients/node/guard/agent-request.ts';
 import { type AskFlags, parseUrl } from '../agent-client.ts';

@@ -1,7 +1,7 @@
 // One agent's events with their true times, for merging with those of others.
 import * as v from 'valibot';
-import { UsageError } from '../../agent/errors.ts';
-import type { ClockEvent } from '../../clients/node/health.ts';
+import { UsageError } from '../../base/errors.ts';
+import type { ClockEvent } from '../../base/health.ts';
 import { OldAgent } from '../agent-client.ts';
 import type { Period } from '../explain/period.ts';
 import type { Agent } from './ask-all.ts';

@@ -1,6 +1,6 @@
 // When a host's events really happened. No step moves the monotonic clock, so each event is dated by that clock and
 // its lead: what must be added to it to give Unix time.
-import type { ClockEvent } from '../../clients/node/health.ts';
+import type { ClockEvent } from '../../base/health.ts';
 
 /** The host's clocks at one moment, and the true time then. */
 export interface Reference {

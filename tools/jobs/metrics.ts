@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
-import { type Address, formatAddress } from '../../agent/address.ts';
-import { errorCode, UsageError } from '../../agent/errors.ts';
-import { type Family, renderer, type Series, seconds, single } from '../../agent/metrics/family.ts';
+import { type Address, formatAddress } from '../../base/address.ts';
+import { errorCode, UsageError } from '../../base/errors.ts';
+import { type Family, renderer, type Series, seconds, single } from '../../base/metric-family.ts';
 import { STORE_RISK_METRIC } from '../../clients/node/store-risks.ts';
 import { type JobStatus, PROBLEMS } from './status.ts';
 import type { Survey } from './survey.ts';

@@ -1,5 +1,5 @@
 // Reads the status of every job in a store.
-import { errorMessage, UsageError } from '../../agent/errors.ts';
+import { errorMessage, UsageError } from '../../base/errors.ts';
 import { ScheduleError, withoutSecrets } from '../../clients/node/errors.ts';
 import { update } from '../../clients/node/jobs/store.ts';
 import { StoredLedger } from '../../clients/node/jobs/stored-ledger.ts';

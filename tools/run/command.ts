@@ -3,8 +3,9 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
 import { constants } from 'node:os';
-import { errorCode } from '../../agent/errors.ts';
-import { instant, pause } from '../../clients/node/waiting.ts';
+import { errorCode } from '../../base/errors.ts';
+import { instant } from '../../base/instant.ts';
+import { pause } from '../../clients/node/waiting.ts';
 
 export interface CommandResult {
   /** As a shell would give it. */

@@ -1,6 +1,6 @@
+import { instant } from '../../base/instant.ts';
 import type { Claimant } from '../../clients/node/jobs/claimant.ts';
 import { slotTokenOf } from '../../clients/node/jobs/ledger.ts';
-import { instant } from '../../clients/node/waiting.ts';
 import { STORE_MS } from '../store/open.ts';
 import { runCommand } from './command.ts';
 import type { Claimed } from './gated-claim.ts';

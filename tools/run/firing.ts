@@ -1,5 +1,5 @@
 // Whether what started `run` seems to keep the schedule that `run` was given.
-import { formatDuration } from '../../agent/text/duration.ts';
+import { formatDuration } from '../../base/text/duration.ts';
 import type { Claim } from '../../clients/node/jobs/types.ts';
 import { LONGEST_ALLOWANCE_MS } from '../../clients/node/schedule/schedule.ts';
 import { zoneNamed } from '../../clients/node/schedule/zone.ts';

@@ -1,5 +1,5 @@
 // What `run` adds to the library's loop: the gate, and a check that its slot is still the right one.
-import { errorMessage } from '../../agent/errors.ts';
+import { errorMessage } from '../../base/errors.ts';
 import type { ClockCheck } from '../../clients/node/guard/verdict.ts';
 import { claimWhenReady, deferReasonFor } from '../../clients/node/jobs/claim-loop.ts';
 import type { Claimant } from '../../clients/node/jobs/claimant.ts';

@@ -1,4 +1,4 @@
-import { UsageError } from '../../agent/errors.ts';
+import { UsageError } from '../../base/errors.ts';
 import { isJobName, JOB_NAMES } from '../../clients/node/jobs/name.ts';
 import { parseSchedule, type Schedule, slotOf } from '../../clients/node/schedule/schedule.ts';
 import type { AskFlags } from '../agent-client.ts';

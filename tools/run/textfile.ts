@@ -1,7 +1,7 @@
 // A job's metrics, for node_exporter's textfile collector. The file is also where its counters are kept between runs.
 import { accessSync, chmodSync, constants, existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { errorCode, UsageError } from '../../agent/errors.ts';
+import { errorCode, UsageError } from '../../base/errors.ts';
 import { asFileName } from '../../clients/node/jobs/file-store.ts';
 import { JOB_OUTCOMES, type JobOutcomes } from '../../clients/node/recorder.ts';
 import { STORE_RISK_METRIC, STORE_RISKS, type StoreRisk } from '../../clients/node/store-risks.ts';

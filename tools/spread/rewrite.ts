@@ -1,5 +1,5 @@
 // A file with only its schedules changed. The work is done on its bytes, so that those which are not UTF-8 survive.
-import { decodeText, encodingOf } from '../../agent/text/decode.ts';
+import { decodeText, encodingOf } from '../../base/text/decode.ts';
 import type { Job } from './job.ts';
 import { shifted } from './shifted.ts';
 

@@ -1,4 +1,4 @@
-import { UsageError } from '../../agent/errors.ts';
+import { UsageError } from '../../base/errors.ts';
 import { readFlag } from '../flag-values.ts';
 import { DAY, type Window } from './plan/task.ts';
 import type { Settings } from './proposal.ts';

@@ -1,6 +1,6 @@
 // From the jobs that were read to what the planner is told.
-import { UsageError } from '../../agent/errors.ts';
-import { printable } from '../../agent/text/printable.ts';
+import { UsageError } from '../../base/errors.ts';
+import { printable } from '../../base/text/printable.ts';
 import type { Expression } from '../../clients/node/schedule/expression.ts';
 import { type Zone, zoneNamed } from '../../clients/node/schedule/zone.ts';
 import type { Job } from './job.ts';

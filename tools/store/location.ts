@@ -1,8 +1,8 @@
 // Which store the flags and the environment name.
 import { resolve } from 'node:path';
-import { UsageError } from '../../agent/errors.ts';
-import { readSmallFile } from '../../agent/http/credentials.ts';
 import { defaultStateFolder } from '../../agent/store/default-folder.ts';
+import { UsageError } from '../../base/errors.ts';
+import { readSmallFile } from '../../base/small-file.ts';
 
 export interface StoreFlags {
   readonly store?: string;

@@ -1,4 +1,4 @@
-import { errorMessage, UsageError } from '../../agent/errors.ts';
+import { errorMessage, UsageError } from '../../base/errors.ts';
 import { fileStore } from '../../clients/node/jobs/file-store.ts';
 import type { ListableStore } from '../../clients/node/jobs/store.ts';
 import type { LocksOptions } from '../../clients/node/locks/types.ts';

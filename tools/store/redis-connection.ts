@@ -1,6 +1,6 @@
 // The commands' own Redis connection. No message here repeats the URL, which may hold a password.
 import type { Cluster, Redis } from 'ioredis';
-import { UsageError } from '../../agent/errors.ts';
+import { UsageError } from '../../base/errors.ts';
 import { withoutSecrets } from '../../clients/node/errors.ts';
 import { LEDGER_PREFIX, redisStore } from '../../clients/node/jobs/redis-store.ts';
 import type { ListableStore } from '../../clients/node/jobs/store.ts';

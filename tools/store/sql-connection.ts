@@ -1,6 +1,6 @@
 // The commands' own SQL pool. No message here repeats the URL, which may hold a password.
-import { UsageError } from '../../agent/errors.ts';
-import { readSmallFile } from '../../agent/http/credentials.ts';
+import { UsageError } from '../../base/errors.ts';
+import { readSmallFile } from '../../base/small-file.ts';
 import { mysqlStore, postgresStore, type SqlStore } from '../../clients/node/jobs/sql-store.ts';
 
 export interface SqlConnection {

@@ -1,9 +1,10 @@
 import { access, constants } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { errorCode, Fault } from '../../errors.ts';
-import { backOff } from '../../process/back-off.ts';
-import { type Child, startChild } from '../../process/child.ts';
-import { printable } from '../../text/printable.ts';
+import { errorCode } from '../../../base/errors.ts';
+import { Fault } from '../../../base/fault.ts';
+import { backOff } from '../../../base/process/back-off.ts';
+import { type Child, startChild } from '../../../base/process/child.ts';
+import { printable } from '../../../base/text/printable.ts';
 import { parseCsv } from './csv.ts';
 import { type Endpoint, noAnswer, notPermitted, REPLY_WAIT_MS } from './endpoint.ts';
 import { MAX_SOURCES, type ReportName, type Reports, type Transport } from './reports.ts';

@@ -1,4 +1,4 @@
-import { renderer } from '../../metrics/family.ts';
+import { renderer } from '../../../base/metric-family.ts';
 import type { Collector, CollectorContext } from '../collector.ts';
 import { endpointOf } from './endpoint.ts';
 import { CHRONY_EXPORTER_FAMILIES } from './exporter-metrics.ts';

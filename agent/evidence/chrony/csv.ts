@@ -1,6 +1,6 @@
 // The reports as `chronyc -c` prints them. A row that is not exactly right is refused, never read as zeros.
-import { Fault } from '../../errors.ts';
-import { printable } from '../../text/printable.ts';
+import { Fault } from '../../../base/fault.ts';
+import { printable } from '../../../base/text/printable.ts';
 import { LEAP_STATUSES, SOURCE_STATES } from '../../verdict/daemon-report.ts';
 import {
   type Activity,

@@ -1,5 +1,5 @@
-import { type Address, formatAddress } from '../../address.ts';
-import { Fault } from '../../errors.ts';
+import { type Address, formatAddress } from '../../../base/address.ts';
+import { Fault } from '../../../base/fault.ts';
 import type { ReportName } from './reports.ts';
 
 export interface UdpEndpoint {

@@ -1,6 +1,6 @@
 // chrony_exporter's families, with its names, labels, signs and spellings, so that what was written for it works.
 
-import { type Family, type Series, seconds, single } from '../../metrics/family.ts';
+import { type Family, type Series, seconds, single } from '../../../base/metric-family.ts';
 import { pollsAnswered } from '../../verdict/daemon-report.ts';
 import type { ChronyView } from './poller.ts';
 import { LOCAL_REF_ID, type Reports, SERVER_STATS, type SourceStats, type Tracking } from './reports.ts';

@@ -1,6 +1,6 @@
 // What chrony_exporter does not say about chronyd.
 
-import { type Family, single } from '../../metrics/family.ts';
+import { type Family, single } from '../../../base/metric-family.ts';
 import { perSource } from './exporter-metrics.ts';
 import type { ChronyView } from './poller.ts';
 

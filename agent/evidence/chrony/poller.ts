@@ -1,6 +1,6 @@
-import { type Instant, plus } from '../../../clients/node/clocks.ts';
+import { type Instant, plus } from '../../../base/clocks.ts';
+import { type FaultReason, toFault } from '../../../base/fault.ts';
 import type { CollectorStatus } from '../../collector-status.ts';
-import { type FaultReason, toFault } from '../../errors.ts';
 import { untilNextMultiple } from '../../process/aligned-timer.ts';
 import type { Observer } from '../../verdict/observation.ts';
 import { CHRONYD, toDaemonReport } from './adapter.ts';

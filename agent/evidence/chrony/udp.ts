@@ -1,4 +1,4 @@
-import { Fault } from '../../errors.ts';
+import { Fault } from '../../../base/fault.ts';
 import { notPermitted, type UdpEndpoint } from './endpoint.ts';
 import { MAX_SOURCES, type ReportName, type Reports, type Transport } from './reports.ts';
 import { UdpLink } from './udp-link.ts';

@@ -1,6 +1,6 @@
 // chrony's command protocol, version 6. All fields are big-endian, and offsets count from the start of the datagram.
 import { SocketAddress } from 'node:net';
-import { Fault } from '../../errors.ts';
+import { Fault } from '../../../base/fault.ts';
 import { LEAP_STATUSES, SOURCE_STATES } from '../../verdict/daemon-report.ts';
 import {
   type Activity,

@@ -1,5 +1,5 @@
-import { toFault } from '../../errors.ts';
-import { type Family, renderer } from '../../metrics/family.ts';
+import { toFault } from '../../../base/fault.ts';
+import { type Family, renderer } from '../../../base/metric-family.ts';
 import type { Collector, CollectorContext } from '../collector.ts';
 import { type HostFacts, readHostFacts } from './facts.ts';
 

@@ -1,8 +1,8 @@
 import { machine, release } from 'node:os';
 import { join } from 'node:path';
 import { execa } from 'execa';
-import { Fault } from '../../errors.ts';
-import { printable } from '../../text/printable.ts';
+import { Fault } from '../../../base/fault.ts';
+import { printable } from '../../../base/text/printable.ts';
 
 export interface HostFacts {
   readonly kernel: string;

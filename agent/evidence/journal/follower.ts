@@ -1,8 +1,8 @@
-import { plus } from '../../../clients/node/clocks.ts';
-import { Fault } from '../../errors.ts';
-import { backOff } from '../../process/back-off.ts';
-import { type Child, type Ending, startChild } from '../../process/child.ts';
-import { printable } from '../../text/printable.ts';
+import { plus } from '../../../base/clocks.ts';
+import { Fault } from '../../../base/fault.ts';
+import { backOff } from '../../../base/process/back-off.ts';
+import { type Child, type Ending, startChild } from '../../../base/process/child.ts';
+import { printable } from '../../../base/text/printable.ts';
 import type { Collector, CollectorContext } from '../collector.ts';
 import { readComplaint } from './complaint.ts';
 import { ENTRY_FIELDS, parseEntry } from './entry.ts';

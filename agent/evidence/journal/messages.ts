@@ -1,4 +1,4 @@
-import type { Cause } from '../../../clients/node/health.ts';
+import type { Cause } from '../../../base/health.ts';
 import type { LogLine, Meaning } from '../../verdict/observation.ts';
 import { SENDERS, type SenderName } from './senders.ts';
 

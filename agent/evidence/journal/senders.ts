@@ -1,4 +1,4 @@
-import type { Cause } from '../../../clients/node/health.ts';
+import type { Cause } from '../../../base/health.ts';
 
 /** A program whose messages we read. */
 export interface Sender {

@@ -1,6 +1,7 @@
+import { errorMessage } from '../../../base/errors.ts';
+import { Fault } from '../../../base/fault.ts';
+import { printable } from '../../../base/text/printable.ts';
 import { sampleKernel } from '../../clock/ticker.ts';
-import { errorMessage, Fault } from '../../errors.ts';
-import { printable } from '../../text/printable.ts';
 import type { Collector, CollectorContext } from '../collector.ts';
 import { loadKernelProbe } from './probe.ts';
 

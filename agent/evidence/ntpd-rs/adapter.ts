@@ -1,7 +1,7 @@
 // ntpd-rs, in the verdict's terms. Its figures are in seconds, and an offset is true minus local time.
 import * as v from 'valibot';
+import { printable } from '../../../base/text/printable.ts';
 import { finite } from '../../store/parse-json.ts';
-import { printable } from '../../text/printable.ts';
 import {
   type Daemon,
   type DaemonReport,

@@ -1,6 +1,7 @@
 // ntpd-rs's observation socket sends a length of 8 bytes and that much JSON, and then closes.
 import { connect } from 'node:net';
-import { errorCode, Fault, toFault } from '../../errors.ts';
+import { errorCode } from '../../../base/errors.ts';
+import { Fault, toFault } from '../../../base/fault.ts';
 import { parseJson } from '../../store/parse-json.ts';
 import type { DaemonReader } from '../daemon-poller.ts';
 import { ObservationSchema, toDaemonReport } from './adapter.ts';

@@ -1,6 +1,6 @@
 // ntpd and ntpsec, in the verdict's terms. Their figures are in milliseconds, and an offset is true minus local time.
-import { Fault } from '../../errors.ts';
-import { printable } from '../../text/printable.ts';
+import { Fault } from '../../../base/fault.ts';
+import { printable } from '../../../base/text/printable.ts';
 import {
   type Daemon,
   type DaemonReport,

@@ -1,8 +1,8 @@
 // NTP's mode 6, as ntpq speaks it (RFC 9327). Both of the commands that are sent only read.
 import { randomInt } from 'node:crypto';
-import { systemClocks } from '../../../clients/node/clocks.ts';
-import { formatAddress, type HostAndPort } from '../../address.ts';
-import { Fault } from '../../errors.ts';
+import { formatAddress, type HostAndPort } from '../../../base/address.ts';
+import { systemClocks } from '../../../base/clocks.ts';
+import { Fault } from '../../../base/fault.ts';
 import { talkUdp, type UdpTalk } from '../../process/udp.ts';
 import type { DaemonReader } from '../daemon-poller.ts';
 import { PEER_VARIABLES, type Replies, SYSTEM_VARIABLES, toDaemonReport } from './adapter.ts';

@@ -1,5 +1,6 @@
 import { readFile } from 'node:fs/promises';
-import { errorCode, Fault, toFault } from '../../errors.ts';
+import { errorCode } from '../../../base/errors.ts';
+import { Fault, toFault } from '../../../base/fault.ts';
 import type { Collector, CollectorContext } from '../collector.ts';
 
 const EVERY_MS = 1500;

@@ -1,8 +1,8 @@
 // As much of D-Bus as reads a property: one call at a time, little-endian. The libraries for Node 20 are several MiB.
 import { on } from 'node:events';
 import { connect, type Socket } from 'node:net';
-import { Fault } from '../../errors.ts';
-import { printable } from '../../text/printable.ts';
+import { Fault } from '../../../base/fault.ts';
+import { printable } from '../../../base/text/printable.ts';
 
 const DEADLINE_MS = 1000;
 const MOST_BYTES = 64 * 1024;

@@ -1,6 +1,7 @@
-import { systemClocks } from '../../../clients/node/clocks.ts';
-import { errorCode, Fault, toFault } from '../../errors.ts';
-import { printable } from '../../text/printable.ts';
+import { systemClocks } from '../../../base/clocks.ts';
+import { errorCode } from '../../../base/errors.ts';
+import { Fault, toFault } from '../../../base/fault.ts';
+import { printable } from '../../../base/text/printable.ts';
 import type { DaemonReader } from '../daemon-poller.ts';
 import { decodeMessage, MESSAGE_TYPE, type Timesync, toDaemonReport } from './adapter.ts';
 import { Bus, BusError, readText } from './bus.ts';

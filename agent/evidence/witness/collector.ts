@@ -1,6 +1,6 @@
 // Asks the operator's witnesses for the time, all in one round.
-import { Fault } from '../../errors.ts';
-import { type Family, renderer, seconds } from '../../metrics/family.ts';
+import { Fault } from '../../../base/fault.ts';
+import { type Family, renderer, seconds } from '../../../base/metric-family.ts';
 import type { Collector, CollectorContext } from '../collector.ts';
 import { SHORTEST_GAP_MS, USUAL_GAP_MS, Witness } from './witness.ts';
 

@@ -1,7 +1,7 @@
 // One exchange of SNTP (RFC 5905).
 import { randomBytes } from 'node:crypto';
-import type { Now } from '../../../clients/node/clocks.ts';
-import type { HostAndPort } from '../../address.ts';
+import type { HostAndPort } from '../../../base/address.ts';
+import type { Now } from '../../../base/clocks.ts';
 import { talkUdp } from '../../process/udp.ts';
 import type { WitnessSample } from '../../verdict/observation.ts';
 import { ntpToUnixMs } from '../ntp-time.ts';

@@ -1,9 +1,9 @@
 // One server that the operator has named, and how soon it may be asked again.
 import { lookup } from 'node:dns/promises';
-import { formatAddress, type HostAndPort } from '../../address.ts';
-import { errorCode, errorMessage } from '../../errors.ts';
-import { backOff } from '../../process/back-off.ts';
-import { within } from '../../process/within.ts';
+import { formatAddress, type HostAndPort } from '../../../base/address.ts';
+import { errorCode, errorMessage } from '../../../base/errors.ts';
+import { backOff } from '../../../base/process/back-off.ts';
+import { within } from '../../../base/process/within.ts';
 import type { Observer, WitnessSample } from '../../verdict/observation.ts';
 import { askTime } from './sntp.ts';
 

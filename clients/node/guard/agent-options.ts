@@ -1,5 +1,5 @@
 import type { RequestOptions } from 'node:https';
-import { BOOT_ID_HEADER, bootId } from '../boot-id.ts';
+import { BOOT_ID_HEADER, bootId } from '../../../base/boot-id.ts';
 import { badOption, numberOption } from '../options.ts';
 import { DEFAULT_URL, parseAgentUrl, URL_FORMS } from './agent-request.ts';
 

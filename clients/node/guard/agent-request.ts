@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import type { RequestOptions } from 'node:https';
 import { urlToHttpOptions } from 'node:url';
-import { type Health, STATES } from '../health.ts';
+import { type Health, STATES } from '../../../base/health.ts';
 
 export const DEFAULT_URL = 'http://127.0.0.1:9723';
 export const URL_FORMS = 'http://HOST:PORT, https://HOST:PORT or unix:PATH';

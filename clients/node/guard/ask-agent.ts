@@ -1,7 +1,7 @@
 // The two ways to hear the agent. Each tells the judgement what came of it, and never rejects.
 import type { RequestOptions } from 'node:https';
-import { plus } from '../clocks.ts';
-import { errorCode, errorMessage } from '../errors.ts';
+import { plus } from '../../../base/clocks.ts';
+import { errorCode, errorMessage } from '../../../base/errors.ts';
 import { getJson, healthIn, parseBody, send } from './agent-request.ts';
 import type { Judgement } from './judgement.ts';
 

@@ -1,10 +1,11 @@
 import { EventEmitter } from 'node:events';
-import { systemClocks } from '../clocks.ts';
+import { systemClocks } from '../../../base/clocks.ts';
+import { instant } from '../../../base/instant.ts';
+import { Sentinel } from '../../../base/sentinel.ts';
 import { ClockUnsafeError } from '../errors.ts';
 import { checkKeys, choiceOption, numberOption, signalOption } from '../options.ts';
 import { checkRecorder, type Recorder } from '../recorder.ts';
-import { Sentinel } from '../sentinel.ts';
-import { instant, pause } from '../waiting.ts';
+import { pause } from '../waiting.ts';
 import { requestsFor } from './agent-options.ts';
 import { followAgent } from './follow-agent.ts';
 import { Judgement } from './judgement.ts';

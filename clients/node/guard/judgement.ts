@@ -1,6 +1,6 @@
-import { FREE_DRIFT_PPM, type Instant, latest, plus } from '../clocks.ts';
-import type { Health } from '../health.ts';
-import { LONGEST_HOLD_DOWN_MS, type Reading, type Sentinel, SIZE_NOISE_MS } from '../sentinel.ts';
+import { FREE_DRIFT_PPM, type Instant, latest, plus } from '../../../base/clocks.ts';
+import type { Health } from '../../../base/health.ts';
+import { LONGEST_HOLD_DOWN_MS, type Reading, type Sentinel, SIZE_NOISE_MS } from '../../../base/sentinel.ts';
 import { SteadyTime } from './steady-time.ts';
 import type { TimeInterval, Verdict } from './verdict.ts';
 

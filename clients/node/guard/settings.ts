@@ -1,6 +1,6 @@
+import { LONGEST_HOLD_DOWN_MS, SMALLEST_STEP_MS } from '../../../base/sentinel.ts';
 import { checkKeys, choiceOption, numberOption } from '../options.ts';
 import type { Recorder } from '../recorder.ts';
-import { LONGEST_HOLD_DOWN_MS, SMALLEST_STEP_MS } from '../sentinel.ts';
 import type { GuardRules } from './judgement.ts';
 
 export interface ClockGuardOptions {

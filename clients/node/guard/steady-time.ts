@@ -1,4 +1,4 @@
-import type { Now } from '../clocks.ts';
+import type { Now } from '../../../base/clocks.ts';
 
 /** While it waits for the wall clock, a window or an expiry lasts a ninth longer. A rollback takes ten times its size. */
 const SLOW_RATE = 0.9;

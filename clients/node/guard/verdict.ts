@@ -1,4 +1,4 @@
-import type { ReasonCode, State } from '../health.ts';
+import type { ReasonCode, State } from '../../../base/health.ts';
 
 export interface Verdict {
   /** Whether to start new work. */

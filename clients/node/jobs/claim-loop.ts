@@ -1,7 +1,9 @@
 // The one loop that waits for a safe clock, for the slot and for the store. Jobs and `clockwarden run` both use it.
+
+import { instant } from '../../../base/instant.ts';
 import { describeRefusal } from '../errors.ts';
 import type { ClockCheck } from '../guard/verdict.ts';
-import { instant, jittered, pause } from '../waiting.ts';
+import { jittered, pause } from '../waiting.ts';
 import type { AlreadyClaimed, Deferral } from './types.ts';
 
 export type DeferReason = Deferral & { readonly earlyByMs?: number };

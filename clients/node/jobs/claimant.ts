@@ -1,6 +1,7 @@
+import { instant } from '../../../base/instant.ts';
 import { StoreError } from '../errors.ts';
 import type { JobOutcomes } from '../recorder.ts';
-import { instant, inTime, pause } from '../waiting.ts';
+import { inTime, pause } from '../waiting.ts';
 import { type DeferReason, RETRY_MS } from './claim-loop.ts';
 import { type ClaimRequest, chooseSlot, withNotes } from './claim-request.ts';
 import { type Heartbeat, startHeartbeat } from './heartbeat.ts';

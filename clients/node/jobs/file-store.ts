@@ -4,8 +4,8 @@ import { link, readdir, readFile, rm } from 'node:fs/promises';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { unescape as decodeName } from 'node:querystring';
-import { errorCode } from '../errors.ts';
-import { connectTo, isStale, makeFolder, syncFolder, withShortPath, writeDurably } from '../files.ts';
+import { errorCode } from '../../../base/errors.ts';
+import { connectTo, isStale, makeFolder, syncFolder, withShortPath, writeDurably } from '../../../base/files.ts';
 import type { Owner } from './owner.ts';
 import type { ListableStore, StoredDocument } from './store.ts';
 

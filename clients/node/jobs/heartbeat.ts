@@ -1,7 +1,8 @@
-import { type Instant, latest } from '../clocks.ts';
+import { type Instant, latest } from '../../../base/clocks.ts';
+import { instant } from '../../../base/instant.ts';
 import { LeaseLostError } from '../errors.ts';
 import { validityMs } from '../locks/drift.ts';
-import { instant, signalThatChecks } from '../waiting.ts';
+import { signalThatChecks } from '../waiting.ts';
 import { HEARTBEAT_EVERY_MS, HEARTBEAT_GAP_MS, HEARTBEAT_TTL_MS, type Presence } from './store.ts';
 
 export interface Heartbeat {

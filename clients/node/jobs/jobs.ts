@@ -1,4 +1,5 @@
-import { errorMessage, LeaseLostError, StoreError } from '../errors.ts';
+import { errorMessage } from '../../../base/errors.ts';
+import { LeaseLostError, StoreError } from '../errors.ts';
 import type { ClockCheck } from '../guard/verdict.ts';
 import { checkKeys, checkMethod, checkWork, choiceOption, numberOption, signalOption } from '../options.ts';
 import { checkRecorder, type Recorder } from '../recorder.ts';

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { readlinkSync } from 'node:fs';
 import { hostname } from 'node:os';
-import { bootId } from '../boot-id.ts';
-import { errorCode } from '../errors.ts';
+import { bootId } from '../../../base/boot-id.ts';
+import { errorCode } from '../../../base/errors.ts';
 
 /** Who made a claim. */
 export interface Owner {

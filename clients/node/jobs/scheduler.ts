@@ -1,6 +1,8 @@
 // The timer behind `jobs.schedule`. It sets no alarm for a slot: at each look, the wall clock and the ledger say what is due.
+
+import { instant } from '../../../base/instant.ts';
 import type { Schedule } from '../schedule/schedule.ts';
-import { instant, jittered, pause } from '../waiting.ts';
+import { jittered, pause } from '../waiting.ts';
 import type { AlreadyClaimed, Deferral, ScheduledJob } from './types.ts';
 
 /** The slots from `fromMs` to `slotMs`, of a schedule that is in force from `sinceMs` if the ledger does not know it. */

@@ -1,7 +1,8 @@
+import { instant } from '../../../base/instant.ts';
 import { StoreError, withoutSecrets } from '../errors.ts';
 import { AT_KEY, type RowKey, type Table } from '../sql/table.ts';
 import { begin, type Transaction } from '../sql/transaction.ts';
-import { instant, inTime, jittered, pause } from '../waiting.ts';
+import { inTime, jittered, pause } from '../waiting.ts';
 import { RETRY_MS } from './claim-loop.ts';
 import type { ClaimRequest } from './claim-request.ts';
 import { Claimant, type ClaimOutcome, type Recording } from './claimant.ts';

@@ -1,5 +1,5 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { bootId } from '../boot-id.ts';
+import { bootId } from '../../../base/boot-id.ts';
 
 const OFFSETS = '/proc/self/timens_offsets';
 

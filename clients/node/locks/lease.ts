@@ -1,8 +1,9 @@
-import { type Instant, latest, plus } from '../clocks.ts';
+import { type Instant, latest, plus } from '../../../base/clocks.ts';
+import { instant } from '../../../base/instant.ts';
 import { LeaseLostError, type Loss } from '../errors.ts';
 import { checkWork } from '../options.ts';
 import type { Recorder } from '../recorder.ts';
-import { instant, signalThatChecks } from '../waiting.ts';
+import { signalThatChecks } from '../waiting.ts';
 import type { Acquisition } from './acquisition.ts';
 import { validityMs } from './drift.ts';
 import type { Lease } from './types.ts';

@@ -1,9 +1,10 @@
+import { instant } from '../../../base/instant.ts';
 import { describeRefusal } from '../errors.ts';
 import type { ClockCheck } from '../guard/verdict.ts';
 import { badOption, checkKeys, checkMethod, checkWork, choiceOption, numberOption, signalOption } from '../options.ts';
 import { checkRecorder, type Recorder } from '../recorder.ts';
 import { LONGEST_NAME_BYTES } from '../sql/dialect.ts';
-import { attemptLimitMs, instant, jittered, pause } from '../waiting.ts';
+import { attemptLimitMs, jittered, pause } from '../waiting.ts';
 import type { Acquisition, Attempt } from './acquisition.ts';
 import { deploymentOf } from './deployment.ts';
 import { validityMs } from './drift.ts';

@@ -1,4 +1,4 @@
-import { systemClocks } from '../clocks.ts';
+import { systemClocks } from '../../../base/clocks.ts';
 import { StoreError, withoutSecrets } from '../errors.ts';
 import type { Server } from '../redis/server.ts';
 import { inTime } from '../waiting.ts';

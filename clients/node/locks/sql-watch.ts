@@ -1,7 +1,7 @@
 // For how long a lock in SQL has shown no heartbeat.
-import { systemClocks } from '../clocks.ts';
+import { systemClocks } from '../../../base/clocks.ts';
+import { instant } from '../../../base/instant.ts';
 import type { RowKey, Rows } from '../sql/table.ts';
-import { instant } from '../waiting.ts';
 import { monotonicClockName } from './clock-name.ts';
 
 interface WatchRow {

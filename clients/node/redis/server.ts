@@ -1,6 +1,6 @@
 // One Redis deployment, through the user's own ioredis or node-redis client. Neither library is imported.
 import type { Writable } from 'node:stream';
-import { errorMessage } from '../errors.ts';
+import { errorMessage } from '../../../base/errors.ts';
 import { badOption } from '../options.ts';
 import { batching } from './batch.ts';
 import type { Script } from './script.ts';

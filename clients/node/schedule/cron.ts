@@ -1,6 +1,7 @@
 // croner reads the fields. Its own test of a date is not used: that takes twenty times as long, and spread tests 28 years.
 import { CronPattern } from 'croner';
-import { errorMessage, ScheduleError } from '../errors.ts';
+import { errorMessage } from '../../../base/errors.ts';
+import { ScheduleError } from '../errors.ts';
 import type { Calendar, LocalDate } from './calendar.ts';
 import { limitsOf, MONTHS, WEEKDAYS } from './cron-fields.ts';
 import { fromJava, type JavaDialect } from './java-cron.ts';

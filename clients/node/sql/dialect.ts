@@ -1,5 +1,7 @@
 // What differs between PostgreSQL and MySQL, on the user's own pool. Neither driver is imported.
-import { errorCode, StoreError } from '../errors.ts';
+
+import { errorCode } from '../../../base/errors.ts';
+import { StoreError } from '../errors.ts';
 import { badOption, checkMethod } from '../options.ts';
 
 export const TABLE = 'clockwarden_v1';

@@ -1,5 +1,7 @@
 // The one table of claims and locks: rows of (kind, name) that are replaced by compare-and-set.
-import { errorMessage, StoreError } from '../errors.ts';
+
+import { errorMessage } from '../../../base/errors.ts';
+import { StoreError } from '../errors.ts';
 import { inTime } from '../waiting.ts';
 import {
   type Answer,

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { errorMessage, StoreError, withoutSecrets } from '../errors.ts';
+import { errorMessage } from '../../../base/errors.ts';
+import { StoreError, withoutSecrets } from '../errors.ts';
 import { inTime } from '../waiting.ts';
 import { type Dialect, isMissingTable, type Values } from './dialect.ts';
 import { checkOut, STATEMENT_MS, Table } from './table.ts';

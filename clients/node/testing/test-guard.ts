@@ -1,10 +1,10 @@
-import { type Instant, plus } from '../clocks.ts';
+import { type Instant, plus } from '../../../base/clocks.ts';
+import type { Health } from '../../../base/health.ts';
+import type { Reading } from '../../../base/sentinel.ts';
 import { ClockGuard } from '../guard/clock-guard.ts';
 import { Judgement } from '../guard/judgement.ts';
 import { type ClockGuardOptions, settingsOf } from '../guard/settings.ts';
-import type { Health } from '../health.ts';
 import { numberOption } from '../options.ts';
-import type { Reading } from '../sentinel.ts';
 
 export interface TestGuardOptions extends ClockGuardOptions {
   /** The wall clock at the start. By default the real one. */

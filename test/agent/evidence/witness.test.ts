@@ -1,6 +1,6 @@
 import { describe, expect } from 'vitest';
-import { parseServer } from '../../../agent/address.ts';
 import { Witness } from '../../../agent/evidence/witness/witness.ts';
+import { parseServer } from '../../../base/address.ts';
 import { test } from '../../rig/test.ts';
 import { until } from '../../rig/until.ts';
 

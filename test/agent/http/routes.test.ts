@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect } from 'vitest';
-import { isLocal, parseAddress } from '../../../agent/address.ts';
+import { isLocal, parseAddress } from '../../../base/address.ts';
 import { get } from '../../rig/agent.ts';
 import { guardedListener } from '../../rig/guarded-listener.ts';
 import { createJournal } from '../../rig/journal.ts';

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { Ajv } from 'ajv';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { STATES } from '../../../clients/node/health.ts';
+import { STATES } from '../../../base/health.ts';
 import { check } from '../../rig/fuzz.ts';
 import { ROOT } from '../../rig/root.ts';
 import { healthyHost, POLICY } from './simulated-host.ts';

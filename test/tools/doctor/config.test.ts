@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { Fault } from '../../../agent/errors.ts';
 import { NoConfig } from '../../../agent/evidence/chrony/config/find.ts';
 import { findConfigRisks } from '../../../agent/evidence/chrony/config/risks.ts';
+import { Fault } from '../../../base/fault.ts';
 import { readConfigFiles } from '../../../tools/doctor/config-files.ts';
 import { diagnose } from '../../../tools/doctor/diagnose.ts';
 import { ROOT } from '../../rig/root.ts';

@@ -1,4 +1,4 @@
-import { Fault } from '../../../agent/errors.ts';
+import { Fault } from '../../../base/fault.ts';
 import { readConfigFiles } from '../../../tools/doctor/config-files.ts';
 import { diagnose } from '../../../tools/doctor/diagnose.ts';
 import { runProcess } from '../../rig/process.ts';

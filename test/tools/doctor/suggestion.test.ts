@@ -1,8 +1,8 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect } from 'vitest';
-import { Fault } from '../../../agent/errors.ts';
 import { readConfig } from '../../../agent/evidence/chrony/config/directives.ts';
+import { Fault } from '../../../base/fault.ts';
 import { readConfigFiles } from '../../../tools/doctor/config-files.ts';
 import { diagnose } from '../../../tools/doctor/diagnose.ts';
 import { DIRECTIVE_NAMES } from '../../../tools/doctor/grammar.ts';

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { decodeText } from '../../../agent/text/decode.ts';
+import { decodeText } from '../../../base/text/decode.ts';
 import { rewrite } from '../../../tools/spread/rewrite.ts';
 import { shifted } from '../../../tools/spread/shifted.ts';
 import { check, damaged } from '../../rig/fuzz.ts';

@@ -1,6 +1,6 @@
 // The command's steps in one process, on text.
 
-import { decodeText } from '../../../agent/text/decode.ts';
+import { decodeText } from '../../../base/text/decode.ts';
 import { propose } from '../../../tools/spread/proposal.ts';
 import { readText } from '../../../tools/spread/read/text.ts';
 import { rewrite } from '../../../tools/spread/rewrite.ts';

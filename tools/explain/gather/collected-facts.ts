@@ -1,4 +1,4 @@
-import { printable } from '../../../agent/text/printable.ts';
+import { printable } from '../../../base/text/printable.ts';
 import type { Finding } from '../../finding.ts';
 import { FORMS, type LocatedFact, type LogFact, type Place } from '../log-fact.ts';
 import { overlaps, type Period } from '../period.ts';

@@ -1,7 +1,7 @@
 // Within a boot, an entry's wall stamp minus its monotonic stamp changes only at a step or a suspend.
 
-import { formatStep } from '../../../agent/text/duration.ts';
-import { SMALLEST_STEP_MS } from '../../../clients/node/sentinel.ts';
+import { SMALLEST_STEP_MS } from '../../../base/sentinel.ts';
+import { formatStep } from '../../../base/text/duration.ts';
 import { STEP_THRESHOLD_MS } from '../codes.ts';
 import { FORMS, type LocatedFact, logFact, type Place } from '../log-fact.ts';
 import { utcWall } from '../wall.ts';

@@ -1,5 +1,5 @@
 // What the stamps of a plain log show by themselves: the length of a suspend, and time that runs backwards.
-import { formatDuration } from '../../../agent/text/duration.ts';
+import { formatDuration } from '../../../base/text/duration.ts';
 import { FORMS, type LogFact, logFact } from '../log-fact.ts';
 import { elapsedMs, spansLeapDay, type Wall } from '../wall.ts';
 

@@ -1,9 +1,9 @@
 // From bytes to lines, a chunk at a time.
 import { pipeline, type Transform } from 'node:stream';
 import { createGunzip } from 'node:zlib';
-import { UsageError } from '../../../agent/errors.ts';
-import type { LineHandler } from '../../../agent/process/lines.ts';
-import { decodeStream } from '../../../agent/text/decode.ts';
+import { UsageError } from '../../../base/errors.ts';
+import type { LineHandler } from '../../../base/process/lines.ts';
+import { decodeStream } from '../../../base/text/decode.ts';
 
 /** `events --json` prints up to 10,000 events on one line. */
 export const LONGEST_LINE = 8 << 20;

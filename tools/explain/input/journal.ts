@@ -1,8 +1,8 @@
-import { UsageError } from '../../../agent/errors.ts';
 import { readComplaint } from '../../../agent/evidence/journal/complaint.ts';
 import { ENTRY_FIELDS } from '../../../agent/evidence/journal/entry.ts';
-import { startChild } from '../../../agent/process/child.ts';
-import type { LineHandler } from '../../../agent/process/lines.ts';
+import { UsageError } from '../../../base/errors.ts';
+import { startChild } from '../../../base/process/child.ts';
+import type { LineHandler } from '../../../base/process/lines.ts';
 
 const LONGEST_ENTRY_BYTES = 1 << 20;
 const OTHERWISE = 'or name a log file, such as /var/log/syslog';

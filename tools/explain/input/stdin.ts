@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { fstatSync, readFileSync, type Stats, statSync } from 'node:fs';
-import { within } from '../../../agent/process/within.ts';
+import { within } from '../../../base/process/within.ts';
 
 const PATIENCE_MS = 2000;
 

@@ -1,5 +1,5 @@
-import { formatDuration, formatOffset } from '../../../agent/text/duration.ts';
-import type { EventKind } from '../../../clients/node/health.ts';
+import type { EventKind } from '../../../base/health.ts';
+import { formatDuration, formatOffset } from '../../../base/text/duration.ts';
 import { FORMS, type FoundCause, isWrittenAfter, LOGGED_BEFORE, type LocatedFact } from '../log-fact.ts';
 import { elapsedMs, movedWall, type Wall } from '../wall.ts';
 import { causeOf } from './grouping.ts';

@@ -1,5 +1,5 @@
 // One physical event is one group, however many lines witness it. Stronger witnesses are placed first.
-import { SMALLEST_STEP_MS } from '../../../clients/node/sentinel.ts';
+import { SMALLEST_STEP_MS } from '../../../base/sentinel.ts';
 import { STEP_THRESHOLD_MS } from '../codes.ts';
 import type { CollectedFacts } from '../gather/collected-facts.ts';
 import { FORMS, isNewestFirst, isWrittenAfter, LOGGED_BEFORE, type LocatedFact } from '../log-fact.ts';

@@ -1,5 +1,5 @@
 // What the logs amount to: one finding for each kind of trouble on each host.
-import { formatDuration } from '../../../agent/text/duration.ts';
+import { formatDuration } from '../../../base/text/duration.ts';
 import type { Finding } from '../../finding.ts';
 import { type Code, finding, MAX_ERROR_MS, STEP_THRESHOLD_MS } from '../codes.ts';
 import { counted } from '../counted.ts';

@@ -1,9 +1,9 @@
 // Lines of chronyc's reports, as it prints them for people and as CSV.
 
-import { Fault } from '../../../agent/errors.ts';
 import { parseCsv } from '../../../agent/evidence/chrony/csv.ts';
 import { behindSecondsToOffsetMs, type Tracking } from '../../../agent/evidence/chrony/reports.ts';
 import { LEAP_STATUSES } from '../../../agent/verdict/daemon-report.ts';
+import { Fault } from '../../../base/fault.ts';
 import { type Item, NOISE } from './item.ts';
 
 const NUMBER = String.raw`([+-]?\d{1,19}(?:\.\d{1,19})?)`;

@@ -1,5 +1,5 @@
 // Messages that the live agent has no use for, since it watches the clock itself. The rest are in journal/messages.ts.
-import { formatDuration, formatOffset } from '../../../agent/text/duration.ts';
+import { formatDuration, formatOffset } from '../../../base/text/duration.ts';
 import { type Code, MAX_ERROR_MS } from '../codes.ts';
 import { FORMS, type LogFact } from '../log-fact.ts';
 

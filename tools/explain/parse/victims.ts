@@ -1,5 +1,5 @@
 // What other programs say of the clock. They log under any name and in any layout, so only their words are matched.
-import { formatDuration } from '../../../agent/text/duration.ts';
+import { formatDuration } from '../../../base/text/duration.ts';
 import { FORMS, type LogFact, logFact } from '../log-fact.ts';
 import { exactly, hoursAndMinutes, spanMs } from '../span.ts';
 import { notice, type PartialFact, type Row } from './more-messages.ts';

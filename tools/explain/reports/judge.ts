@@ -1,7 +1,7 @@
-import { Fault } from '../../../agent/errors.ts';
 import type { Directive } from '../../../agent/evidence/chrony/config/directives.ts';
 import { findConfigRisks } from '../../../agent/evidence/chrony/config/risks.ts';
 import { countSources } from '../../../agent/evidence/chrony/config/sources.ts';
+import { Fault } from '../../../base/fault.ts';
 import { TEMPLATE_MARK } from '../../config-template.ts';
 import type { Finding } from '../../finding.ts';
 import { finding } from '../codes.ts';

@@ -1,5 +1,5 @@
-import { Fault } from '../../../agent/errors.ts';
 import { NTPD, toDaemonReport } from '../../../agent/evidence/ntpd/adapter.ts';
+import { Fault } from '../../../base/fault.ts';
 import { cutShort, type StatusFormat, toStatus, UNMEASURED } from './status.ts';
 import { judgeDate, judgeStratum } from './tracking.ts';
 

@@ -1,5 +1,5 @@
 import { TIMESYNCD, toDaemonReport } from '../../../agent/evidence/timesyncd/adapter.ts';
-import { formatDuration, formatOffset } from '../../../agent/text/duration.ts';
+import { formatDuration, formatOffset } from '../../../base/text/duration.ts';
 import { spanMs } from '../span.ts';
 import { cutShort, type StatusFormat, toStatus, UNMEASURED } from './status.ts';
 import { judgeDate, judgeStratum, type Problems } from './tracking.ts';

@@ -1,6 +1,6 @@
 // Where a line's schedule ends and its command begins.
-import { UsageError } from '../../../agent/errors.ts';
-import { printable } from '../../../agent/text/printable.ts';
+import { UsageError } from '../../../base/errors.ts';
+import { printable } from '../../../base/text/printable.ts';
 import { maskSecrets } from './secrets.ts';
 
 export interface CronLine {

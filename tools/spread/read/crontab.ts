@@ -1,4 +1,4 @@
-import { UsageError } from '../../../agent/errors.ts';
+import { UsageError } from '../../../base/errors.ts';
 import type { JavaDialect } from '../../../clients/node/schedule/java-cron.ts';
 import { zoneNamed } from '../../../clients/node/schedule/zone.ts';
 import { readFlag } from '../../flag-values.ts';

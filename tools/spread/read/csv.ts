@@ -1,5 +1,5 @@
 import { CsvError, parse } from 'csv-parse/sync';
-import { UsageError } from '../../../agent/errors.ts';
+import { UsageError } from '../../../base/errors.ts';
 import { emptyInput, type Job, type Origin, type ParsedInput, type Traits } from '../job.ts';
 import type { ReadOptions } from './crontab.ts';
 import { type Layout, layoutOf } from './csv-layout.ts';

@@ -1,6 +1,6 @@
 import { createReadStream, readFileSync } from 'node:fs';
-import { errorCode, UsageError } from '../../../agent/errors.ts';
-import { decodeText } from '../../../agent/text/decode.ts';
+import { errorCode, UsageError } from '../../../base/errors.ts';
+import { decodeText } from '../../../base/text/decode.ts';
 
 const MOST_BYTES = 8 * 2 ** 20;
 const MOST_LINES = 100_000;

@@ -1,7 +1,7 @@
 // The text that an annotation's argument stands for: literals, constants, and Spring's placeholders.
 import { parse } from 'node:path';
-import { UsageError } from '../../../agent/errors.ts';
-import { printable } from '../../../agent/text/printable.ts';
+import { UsageError } from '../../../base/errors.ts';
+import { printable } from '../../../base/text/printable.ts';
 import { cachedReader } from './files.ts';
 import { springSettings } from './spring-settings.ts';
 

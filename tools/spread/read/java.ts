@@ -1,5 +1,5 @@
 // The @Scheduled methods of a Java or Kotlin source file.
-import { UsageError } from '../../../agent/errors.ts';
+import { UsageError } from '../../../base/errors.ts';
 import { zoneNamed } from '../../../clients/node/schedule/zone.ts';
 import { readFlag } from '../../flag-values.ts';
 import { emptyInput, type ParsedInput } from '../job.ts';

@@ -1,6 +1,6 @@
 // CronJobs, from manifests and from kubectl's YAML or JSON.
 import { isMap, isNode, isScalar } from 'yaml';
-import { UsageError } from '../../../agent/errors.ts';
+import { UsageError } from '../../../base/errors.ts';
 import { zoneNamed } from '../../../clients/node/schedule/zone.ts';
 import { readFlag } from '../../flag-values.ts';
 import { emptyInput, type Job, type ParsedInput, type Spot } from '../job.ts';

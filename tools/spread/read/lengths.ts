@@ -1,8 +1,8 @@
 // How long jobs took, from the claims that `clockwarden run` keeps.
 import { existsSync } from 'node:fs';
 import { isAbsolute, resolve } from 'node:path';
-import { errorMessage, UsageError } from '../../../agent/errors.ts';
 import { defaultStateFolder } from '../../../agent/store/default-folder.ts';
+import { errorMessage, UsageError } from '../../../base/errors.ts';
 import { fileStore } from '../../../clients/node/jobs/file-store.ts';
 import { isJobName } from '../../../clients/node/jobs/name.ts';
 import type { Store } from '../../../clients/node/jobs/store.ts';

@@ -1,4 +1,4 @@
-import { UsageError } from '../../../agent/errors.ts';
+import { UsageError } from '../../../base/errors.ts';
 import { linesOf } from './lines.ts';
 
 const MOST_BLOCKS = 50;

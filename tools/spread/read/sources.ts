@@ -1,8 +1,8 @@
 // The files that are named, or else the host's own.
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { errorCode, UsageError } from '../../../agent/errors.ts';
-import { decodeText } from '../../../agent/text/decode.ts';
+import { errorCode, UsageError } from '../../../base/errors.ts';
+import { decodeText } from '../../../base/text/decode.ts';
 import { emptyInput, joinInputs, type ParsedInput } from '../job.ts';
 import type { ReadOptions } from './crontab.ts';
 import { readBytes, textOf } from './files.ts';

@@ -1,7 +1,7 @@
 // The values of Spring's placeholders, from application.properties and application.yml.
 import { basename, join, resolve } from 'node:path';
-import { UsageError } from '../../../agent/errors.ts';
-import { printable } from '../../../agent/text/printable.ts';
+import { UsageError } from '../../../base/errors.ts';
+import { printable } from '../../../base/text/printable.ts';
 import { cachedReader } from './files.ts';
 import { namesIn } from './units.ts';
 import { contentOf, parseYaml } from './yaml.ts';

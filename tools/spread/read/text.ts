@@ -1,6 +1,6 @@
 // From a file's text to its jobs.
 import { basename, dirname } from 'node:path';
-import { UsageError } from '../../../agent/errors.ts';
+import { UsageError } from '../../../base/errors.ts';
 import { emptyInput, type InputNote, joinInputs, type ParsedInput } from '../job.ts';
 import { type ReadOptions, readCrontab } from './crontab.ts';
 import { readCsv } from './csv.ts';

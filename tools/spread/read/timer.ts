@@ -1,6 +1,6 @@
 // A systemd timer, from its unit file and drop-ins.
 
-import { UsageError } from '../../../agent/errors.ts';
+import { UsageError } from '../../../base/errors.ts';
 import { emptyInput, type Origin, type ParsedInput, type Traits } from '../job.ts';
 import { linesOf, noteFailure } from './lines.ts';
 import { NO_TIME_OF_DAY, readTiming } from './timing.ts';

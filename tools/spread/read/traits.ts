@@ -1,7 +1,7 @@
 // The values of a CSV's cells, and of a "# spread:" comment.
 
-import { UsageError } from '../../../agent/errors.ts';
-import { printable } from '../../../agent/text/printable.ts';
+import { UsageError } from '../../../base/errors.ts';
+import { printable } from '../../../base/text/printable.ts';
 import { readDuration, readFlag } from '../../flag-values.ts';
 import type { Origin, ParsedInput, Traits } from '../job.ts';
 import { linesOf, noteFailure } from './lines.ts';

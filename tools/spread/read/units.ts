@@ -1,8 +1,8 @@
 // Finds systemd's unit files as systemd does, without asking it.
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { errorCode } from '../../../agent/errors.ts';
-import { decodeText } from '../../../agent/text/decode.ts';
+import { errorCode } from '../../../base/errors.ts';
+import { decodeText } from '../../../base/text/decode.ts';
 import type { InputNote } from '../job.ts';
 import { unreadable } from './files.ts';
 import type { UnitFile } from './timer.ts';

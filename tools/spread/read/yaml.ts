@@ -1,5 +1,5 @@
 import { type Document, parseAllDocuments } from 'yaml';
-import { errorMessage, UsageError } from '../../../agent/errors.ts';
+import { errorMessage, UsageError } from '../../../base/errors.ts';
 
 /** A pretty error would quote the file, and so perhaps a secret. */
 export const parseYaml = (text: string): Document.Parsed[] =>

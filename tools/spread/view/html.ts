@@ -1,6 +1,6 @@
 // One page with no script, which loads nothing.
-import { html, Markup } from '../../../agent/text/html.ts';
-import { printable } from '../../../agent/text/printable.ts';
+import { html, Markup } from '../../../base/text/html.ts';
+import { printable } from '../../../base/text/printable.ts';
 import { pageHead } from '../../page-head.ts';
 import type { Proposal } from '../proposal.ts';
 import { describeNote } from '../warnings.ts';

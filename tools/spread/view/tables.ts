@@ -1,5 +1,5 @@
 // The rows and sentences that the terminal and the page share.
-import { formatDuration } from '../../../agent/text/duration.ts';
+import { formatDuration } from '../../../base/text/duration.ts';
 import { describeOrigin } from '../job.ts';
 import type { Report } from './report.ts';
 import { countOf, formatAmount, STAYS } from './wording.ts';

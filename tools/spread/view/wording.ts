@@ -1,4 +1,4 @@
-import { printable } from '../../../agent/text/printable.ts';
+import { printable } from '../../../base/text/printable.ts';
 import { minuteOfDay } from '../plan/task.ts';
 import type { Move } from '../proposal.ts';
 

@@ -1,9 +1,9 @@
-import type { Instant } from '../../../../clients/node/clocks.ts';
+import type { Instant } from '../../../../base/clocks.ts';
+import { toFault } from '../../../../base/fault.ts';
+import { byLabel, renderer } from '../../../../base/metric-family.ts';
+import { backOff } from '../../../../base/process/back-off.ts';
+import { within } from '../../../../base/process/within.ts';
 import type { VerdictUpdate } from '../../../engine.ts';
-import { toFault } from '../../../errors.ts';
-import { byLabel, renderer } from '../../../metrics/family.ts';
-import { backOff } from '../../../process/back-off.ts';
-import { within } from '../../../process/within.ts';
 import type { Collector, CollectorContext } from '../../collector.ts';
 import type { ConfigRisk } from '../../config-risk.ts';
 import { findTimeDaemons } from '../../host/daemons.ts';

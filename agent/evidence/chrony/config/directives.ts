@@ -1,8 +1,9 @@
 import { readdir, readFile, stat } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
-import { errorCode, Fault, toFault } from '../../../errors.ts';
-import { decodeText } from '../../../text/decode.ts';
-import { printable } from '../../../text/printable.ts';
+import { errorCode } from '../../../../base/errors.ts';
+import { Fault, toFault } from '../../../../base/fault.ts';
+import { decodeText } from '../../../../base/text/decode.ts';
+import { printable } from '../../../../base/text/printable.ts';
 
 export interface Directive {
   /** In lower case. */

@@ -1,7 +1,8 @@
 import { access } from 'node:fs/promises';
 import { isAbsolute } from 'node:path';
 import { parseArgs } from 'node:util';
-import { errorCode, Fault } from '../../../errors.ts';
+import { errorCode } from '../../../../base/errors.ts';
+import { Fault } from '../../../../base/fault.ts';
 import type { Daemon } from '../../host/daemons.ts';
 import { type Directive, followIncludes, parseStrictly, readConfig } from './directives.ts';
 

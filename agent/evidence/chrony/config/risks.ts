@@ -1,4 +1,4 @@
-import { formatDuration } from '../../../text/duration.ts';
+import { formatDuration } from '../../../../base/text/duration.ts';
 import type { ConfigRisk } from '../../config-risk.ts';
 import type { ChronyConfig } from './find.ts';
 import { describeDoubleLeap, describeSmearing } from './smearing.ts';

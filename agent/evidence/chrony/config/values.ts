@@ -1,6 +1,6 @@
-import { Fault } from '../../../errors.ts';
-import { formatDuration } from '../../../text/duration.ts';
-import { printable } from '../../../text/printable.ts';
+import { Fault } from '../../../../base/fault.ts';
+import { formatDuration } from '../../../../base/text/duration.ts';
+import { printable } from '../../../../base/text/printable.ts';
 import type { Directive } from './directives.ts';
 import type { ChronyConfig } from './find.ts';
 

@@ -4,7 +4,7 @@ import { parseDirectives, readConfig } from '../../../../agent/evidence/chrony/c
 import { loadConfig } from '../../../../agent/evidence/chrony/config/find.ts';
 import { findConfigRisks } from '../../../../agent/evidence/chrony/config/risks.ts';
 import { findTimeDaemons } from '../../../../agent/evidence/host/daemons.ts';
-import { decodeText } from '../../../../agent/text/decode.ts';
+import { decodeText } from '../../../../base/text/decode.ts';
 import { check, checkParser } from '../../../rig/fuzz.ts';
 import { runProcess } from '../../../rig/process.ts';
 import { test } from '../../../rig/test.ts';

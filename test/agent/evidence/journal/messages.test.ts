@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { parseEntry } from '../../../../agent/evidence/journal/entry.ts';
 import { readMessage } from '../../../../agent/evidence/journal/messages.ts';
 import { provenSender } from '../../../../agent/evidence/journal/senders.ts';
-import { lineSplitter } from '../../../../agent/process/lines.ts';
+import { lineSplitter } from '../../../../base/process/lines.ts';
 import { check, checkParser, damaged } from '../../../rig/fuzz.ts';
 
 const step = (sizeMs, proof = true) => ({ kind: 'step', sizeMs: expect.closeTo(sizeMs, 3), proof });

@@ -1,11 +1,11 @@
 // The Node guard, for test/spec/driver.ts.
 import { createInterface } from 'node:readline';
-import { requestsFor } from '../../../../dist/client/guard/agent-options.js';
-import { askAgent } from '../../../../dist/client/guard/ask-agent.js';
-import { Judgement } from '../../../../dist/client/guard/judgement.js';
-import { settingsOf } from '../../../../dist/client/guard/settings.js';
-import { ClockGuard } from '../../../../dist/client/index.js';
-import { Sentinel } from '../../../../dist/client/sentinel.js';
+import { Sentinel } from '../../../../dist/esm/base/sentinel.js';
+import { requestsFor } from '../../../../dist/esm/clients/node/guard/agent-options.js';
+import { askAgent } from '../../../../dist/esm/clients/node/guard/ask-agent.js';
+import { Judgement } from '../../../../dist/esm/clients/node/guard/judgement.js';
+import { settingsOf } from '../../../../dist/esm/clients/node/guard/settings.js';
+import { ClockGuard } from '../../../../dist/esm/clients/node/index.js';
 
 const typed = (text) => (/^(true|false|[\d.]+)$/.test(text) ? JSON.parse(text) : text);
 const optionsIn = (words) => Object.fromEntries(words.map((word) => word.split('=').map(typed)));

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { Registry } from 'prom-client';
 import { describe, expect } from 'vitest';
-import { bootId } from '../../../../clients/node/boot-id.ts';
+import { bootId } from '../../../../base/boot-id.ts';
 import { ClockGuard, ClockUnsafeError } from '../../../../clients/node/index.ts';
 import { prometheusMetrics } from '../../../../clients/node/metrics.ts';
 import { get } from '../../../rig/agent.ts';

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { systemClocks } from '../../../../clients/node/clocks.ts';
-import { Sentinel } from '../../../../clients/node/sentinel.ts';
+import { systemClocks } from '../../../../base/clocks.ts';
+import { Sentinel } from '../../../../base/sentinel.ts';
 import { check } from '../../../rig/fuzz.ts';
 
 /** Each read of a clock takes a moment, or as long as the next of `stallsMs`. */

@@ -1,8 +1,8 @@
 // A run that is taken for dead, and what a retry may do beside it.
 import { describe, expect, vi } from 'vitest';
+import { instant } from '../../../../base/instant.ts';
 import { Jobs } from '../../../../clients/node/index.ts';
 import { startHeartbeat } from '../../../../clients/node/jobs/heartbeat.ts';
-import { instant } from '../../../../clients/node/waiting.ts';
 import { ioRedis, startLink, startRedis } from '../../../rig/redis.ts';
 import { changeUrl, connectSql, startMariaDb, startPostgres } from '../../../rig/sql.ts';
 import { stubClock } from '../../../rig/stubs.ts';

@@ -1,5 +1,5 @@
 // The verdict in words, for the terminal and for the page.
-import { DAEMON_IDS, type Health, type Liveness } from '../../clients/node/health.ts';
+import { DAEMON_IDS, type Health, type Liveness } from '../health.ts';
 import { formatDuration, formatOffset, formatStep } from './duration.ts';
 
 /** Below this, a slew is the usual trimming. */

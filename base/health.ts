@@ -1,4 +1,4 @@
-// What /healthz, /events and /livez say. Names are only ever added here.
+// What /healthz, /events, /now and /livez say. Names are only ever added here.
 
 export const STATES = ['override', 'settling', 'untrusted', 'ok', 'holdover', 'unknown'] as const;
 export type State = (typeof STATES)[number];
@@ -116,6 +116,13 @@ export interface ClockEvent {
   readonly evidence: readonly Evidence[];
   /** In an event of kind `verdict`: the answer from then on. */
   readonly verdict?: Pick<Health, 'state' | 'safe'> | undefined;
+}
+
+/** The host's clocks, by which its events are dated. */
+export interface HostClocks {
+  readonly wallMs: number;
+  readonly monotonicMs: number;
+  readonly bootId: string;
 }
 
 export interface Liveness {

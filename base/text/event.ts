@@ -1,4 +1,4 @@
-import type { ClockEvent } from '../../clients/node/health.ts';
+import type { ClockEvent } from '../health.ts';
 import { formatDuration, formatStep } from './duration.ts';
 
 /** An event in a few words. */

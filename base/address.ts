@@ -1,7 +1,7 @@
 import { BlockList, isIP } from 'node:net';
 import { resolve } from 'node:path';
-import { MAX_SOCKET_PATH_BYTES } from '../clients/node/files.ts';
 import { UsageError } from './errors.ts';
+import { MAX_SOCKET_PATH_BYTES } from './files.ts';
 
 export interface HostAndPort {
   readonly host: string;

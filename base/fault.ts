@@ -1,9 +1,4 @@
-import { errorCode, errorMessage } from '../clients/node/errors.ts';
-
-export { errorCode, errorMessage };
-
-/** Something the operator can put right. The CLI prints its one line, which names the cause and the fix, and exits 2. */
-export class UsageError extends Error {}
+import { errorCode, errorMessage } from './errors.ts';
 
 export const FAULT_REASONS = ['unavailable', 'not_permitted', 'malformed'] as const;
 export type FaultReason = (typeof FAULT_REASONS)[number];
