@@ -1,7 +1,7 @@
 import { isLocal } from '../base/address.ts';
 import { VERSION } from '../base/version.ts';
-import { type Listener, listen } from './http/listener.ts';
-import { followCredentials } from './http/renewal.ts';
+import { type Listener, listen } from './outputs/http/listener.ts';
+import { followCredentials } from './outputs/http/renewal.ts';
 import type { Settings } from './settings.ts';
 import { serveOverride } from './store/control-socket.ts';
 import { lockFolder } from './store/instance-lock.ts';

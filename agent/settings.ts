@@ -1,6 +1,6 @@
 import type { Address, HostAndPort } from '../base/address.ts';
 import type { HostSettings } from './evidence/host-settings.ts';
-import type { CredentialFiles, Credentials } from './http/credentials.ts';
+import type { CredentialFiles, Credentials } from './outputs/http/credentials.ts';
 import type { Policy } from './verdict/state.ts';
 
 /** The agent's flags, checked and read. */

@@ -1,7 +1,7 @@
 // A real agent with 400 days of record, and then 500 loopback ports in this process that each repeat its answers.
 import { mkdirSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { BEGAN_MS, DAY_MS, writeRecord } from '../test/agent/audit/long-record.ts';
+import { BEGAN_MS, DAY_MS, writeRecord } from '../test/agent/outputs/audit/long-record.ts';
 import { serve } from '../test/rig/monitoring.ts';
 import { printTable } from './table.ts';
 

@@ -1,9 +1,9 @@
 import '../agent/process/small-heap.ts';
 import { startAgent } from '../agent/agent.ts';
-import { COLLECTORS } from '../agent/evidence/collectors.ts';
+import { COLLECTORS } from '../agent/collectors.ts';
 import { witnessName } from '../agent/evidence/witness/witness.ts';
-import { type CredentialFiles, readTls } from '../agent/http/credentials.ts';
-import { createLogger } from '../agent/log.ts';
+import { type CredentialFiles, readTls } from '../agent/outputs/http/credentials.ts';
+import { createLogger } from '../agent/outputs/log.ts';
 import type { Settings } from '../agent/settings.ts';
 import { defaultStateFolder } from '../agent/store/default-folder.ts';
 import { connectSystemd } from '../agent/systemd-notify.ts';

@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
-import { AuditFiles } from '../agent/audit/files.ts';
+import { AuditFiles } from '../agent/outputs/audit/files.ts';
 import { errorCode, UsageError } from '../base/errors.ts';
 import { DEFAULT_URL } from '../clients/node/guard/agent-request.ts';
 import { type AuditLines, agentAt } from '../tools/agent-client.ts';

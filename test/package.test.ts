@@ -124,7 +124,7 @@ test('npm start alone runs the agent, and its tarball installs with or without t
 test('the client alone installs nothing else, and works under either name, as its page shows', async ({ rig }) => {
   const { agent } = await rig.host();
   await agent.untilState('ok');
-  const tarball = await run(ROOT, join(ROOT, 'node_modules/.bin/tsx'), 'scripts/client-package.ts', rig.folder);
+  const tarball = await run(ROOT, join(ROOT, 'node_modules/.bin/tsx'), 'packaging/client-package.ts', rig.folder);
   for (const [name, spec] of [
     ['clockwarden-client', tarball],
     ['clockwarden', `clockwarden@file:${tarball}`],

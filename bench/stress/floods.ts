@@ -1,6 +1,6 @@
 import { Agent } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { MAX_CONNECTIONS } from '../../agent/http/connections.ts';
+import { MAX_CONNECTIONS } from '../../agent/outputs/http/connections.ts';
 import { rawClients, requestFor } from '../../test/rig/bad-clients.ts';
 import { childrenOf, runProcess } from '../../test/rig/process.ts';
 import { storeEvents } from '../../test/rig/stored-events.ts';

@@ -2,8 +2,8 @@
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { OWN_ARCHITECTURE } from '../../packaging/architectures.ts';
 import { downloadDebs, findProgram, KUBERNETES_PROGRAMS, TEST_PROGRAMS } from '../../scripts/programs.ts';
-import { OWN_ARCHITECTURE } from '../../systemd/package/architectures.ts';
 
 const { KUBERNETES_WORK: work, IMAGE } = process.env;
 const run = (program, ...args) => execFileSync(program, args, { cwd: work, stdio: ['ignore', 'ignore', 'inherit'] });

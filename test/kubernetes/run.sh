@@ -8,7 +8,7 @@ command -v ip >/dev/null || { echo 'ip is missing; run: apt-get install iproute2
 
 KUBERNETES_WORK=$(mktemp -d)
 trap 'rm -rf "$KUBERNETES_WORK"' EXIT
-IMAGE=${IMAGE:-$(tsx kubernetes/image/build.ts --out "$KUBERNETES_WORK" | grep '\.oci\.tar$')}
+IMAGE=${IMAGE:-$(tsx packaging/image/build.ts --out "$KUBERNETES_WORK" | grep '\.oci\.tar$')}
 export KUBERNETES_WORK IMAGE
 tsx test/kubernetes/prepare.ts
 

@@ -1,5 +1,5 @@
-import { readTls } from '../../agent/http/credentials.ts';
-import { listen } from '../../agent/http/listener.ts';
+import { readTls } from '../../agent/outputs/http/credentials.ts';
+import { listen } from '../../agent/outputs/http/listener.ts';
 import { parseAddress } from '../../base/address.ts';
 import { readToken } from '../../base/small-file.ts';
 import { healthyHost } from '../agent/verdict/simulated-host.ts';

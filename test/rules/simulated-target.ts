@@ -1,11 +1,11 @@
-import { answersFrom } from '../../agent/answers.ts';
 import { CollectorStatus } from '../../agent/collector-status.ts';
+import { COLLECTORS } from '../../agent/collectors.ts';
 import { RISK_FAMILY } from '../../agent/evidence/chrony/config/collector.ts';
 import { CHRONY_EXPORTER_FAMILIES } from '../../agent/evidence/chrony/exporter-metrics.ts';
 import { CHRONY_FAMILIES } from '../../agent/evidence/chrony/metrics.ts';
-import { COLLECTORS } from '../../agent/evidence/collectors.ts';
 import { HOST_FAMILY } from '../../agent/evidence/host/collector.ts';
 import { WITNESS_FAMILIES } from '../../agent/evidence/witness/collector.ts';
+import { answersFrom } from '../../agent/outputs/answers.ts';
 import { renderer } from '../../base/metric-family.ts';
 
 /** The /metrics of a simulated host, by the agent's own code. `collectors` and `risks` are the test's to change. */

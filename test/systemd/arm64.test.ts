@@ -2,9 +2,9 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { stageSystem } from '../../kubernetes/image/system.ts';
+import { stageSystem } from '../../packaging/image/system.ts';
+import { NODE_VERSION } from '../../packaging/node.ts';
 import { downloadDebs, findProgram } from '../../scripts/programs.ts';
-import { NODE_VERSION } from '../../systemd/package/node.ts';
 import { startAgent } from '../rig/agent.ts';
 import { ROOT } from '../rig/root.ts';
 import { test } from '../rig/test.ts';
@@ -15,7 +15,7 @@ test.runIf(process.env.ARM64)(
   'the arm64 packages say so, and their agent follows chronyd and sees a step',
   { timeout: 900_000 },
   async ({ rig }) => {
-    const built = run('node_modules/.bin/tsx', 'systemd/package/build.ts', '--arch', 'arm64', '--out', rig.folder);
+    const built = run('node_modules/.bin/tsx', 'packaging/build.ts', '--arch', 'arm64', '--out', rig.folder);
     const [deb, rpm, tarball] = built.split('\n');
     expect([
       run(rig.program('dpkg-deb'), '--field', deb, 'Architecture'),

@@ -3,8 +3,8 @@ import { execFileSync } from 'node:child_process';
 import { mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { ARCHITECTURES } from '../../systemd/package/architectures.ts';
-import { addNode, NODE_VERSION } from '../../systemd/package/node.ts';
+import { ARCHITECTURES } from '../../packaging/architectures.ts';
+import { addNode, NODE_VERSION } from '../../packaging/node.ts';
 import { startAgent } from '../rig/agent.ts';
 import { runProcess } from '../rig/process.ts';
 import { ROOT } from '../rig/root.ts';
@@ -48,7 +48,7 @@ test('one command builds three packages with the same files, which run with no N
 }, async ({ rig }) => {
   const build = await runProcess(
     join(ROOT, 'node_modules/.bin/tsx'),
-    ['systemd/package/build.ts', '--out', rig.folder, '--runbook-url', 'https://wiki.example.com/clock'],
+    ['packaging/build.ts', '--out', rig.folder, '--runbook-url', 'https://wiki.example.com/clock'],
     { cwd: ROOT },
   );
   expect(build.status, build.stderr).toBe(0);

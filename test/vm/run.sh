@@ -21,7 +21,7 @@ cp -r dist package.json package-lock.json "$payload"
 npm ci --prefix "$payload" --omit=dev --ignore-scripts --no-audit --no-fund --prefer-offline --loglevel=error
 
 package() {
-  [[ -d $payload/release$1 ]] || node_modules/.bin/tsx systemd/package/build.ts --out "$payload/release$1" --release "$1"
+  [[ -d $payload/release$1 ]] || node_modules/.bin/tsx packaging/build.ts --out "$payload/release$1" --release "$1"
 }
 
 in_guest() {

@@ -1,4 +1,4 @@
-import { type Interval, larger, parseLine } from '../../agent/audit/line.ts';
+import { type Interval, larger, parseLine } from '../../agent/store/audit-format.ts';
 import { STATES, type State } from '../../base/health.ts';
 import type { AuditLines } from '../agent-client.ts';
 import { type Period, periodsOf, type Question } from './periods.ts';

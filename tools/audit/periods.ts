@@ -1,5 +1,5 @@
 // Divides a range of time into passes, excursions and gaps. Only a dated interval with a bound can make a pass.
-import { BLIND_REASONS, type Interval, larger } from '../../agent/audit/line.ts';
+import { BLIND_REASONS, type Interval, larger } from '../../agent/store/audit-format.ts';
 
 export const GAP_REASONS = {
   not_recorded: 'the agent was not running, or has no record of it',

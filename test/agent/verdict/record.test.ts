@@ -1,6 +1,6 @@
 // What the events keep of the verdict, and what they give back when the state file is lost.
 import { expect, test } from 'vitest';
-import { VERDICT_FAMILIES } from '../../../agent/metrics/verdict.ts';
+import { VERDICT_FAMILIES } from '../../../agent/outputs/metrics/verdict.ts';
 import { healthyHost } from './simulated-host.ts';
 
 const details = (host) => host.events('verdict').map(({ evidence }) => evidence[0].detail);

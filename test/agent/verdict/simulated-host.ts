@@ -1,13 +1,13 @@
 // A host in simulated time: its clocks, a model of chronyd and its journal, and the agent's own sentinel and verdict.
 import parse from 'parse-duration';
-import { Spans } from '../../../agent/audit/spans.ts';
 import { ClockWatcher } from '../../../agent/clock/watcher.ts';
 import { Engine } from '../../../agent/engine.ts';
 import { CHRONYD, toDaemonReport } from '../../../agent/evidence/chrony/adapter.ts';
 import { readMessage } from '../../../agent/evidence/journal/messages.ts';
 import { POLLED_DAEMONS } from '../../../agent/evidence/polled-daemons.ts';
-import { Counts } from '../../../agent/metrics/counts.ts';
-import { Proof } from '../../../agent/metrics/proof.ts';
+import { Spans } from '../../../agent/outputs/audit/spans.ts';
+import { Counts } from '../../../agent/outputs/metrics/counts.ts';
+import { Proof } from '../../../agent/outputs/metrics/proof.ts';
 import { formatSnapshot, parseSnapshot } from '../../../agent/store/snapshot.ts';
 import { memoryOf } from '../../../agent/verdict/start.ts';
 import { SimulatedChronyd } from './simulated-chronyd.ts';

@@ -1,5 +1,5 @@
-import { Intervals } from '../../../agent/audit/intervals.ts';
-import { formatLine } from '../../../agent/audit/line.ts';
+import { Intervals } from '../../../agent/outputs/audit/intervals.ts';
+import { formatLine } from '../../../agent/store/audit-format.ts';
 import { auditHost } from '../../../tools/audit/audit.ts';
 import { healthyHost } from '../../agent/verdict/simulated-host.ts';
 

@@ -1,0 +1,122 @@
+// What the routes show, put together from the verdict, the state folder and the collectors.
+import { hostname } from 'node:os';
+import type { Instant } from '../../base/clocks.ts';
+import { renderer } from '../../base/metric-family.ts';
+import { VERSION } from '../../base/version.ts';
+import type { ClockWatcher } from '../clock/watcher.ts';
+import type { CollectorStatus } from '../collector-status.ts';
+import type { Engine } from '../engine.ts';
+import type { Collector } from '../evidence/collector.ts';
+import type { StateFolder } from '../store/state-folder.ts';
+import { followedReport } from '../verdict/evidence.ts';
+import type { Recorder } from './audit/recorder.ts';
+import type { Spans } from './audit/spans.ts';
+import type { Answers } from './http/routes.ts';
+import { AGENT_FAMILIES, type AgentView } from './metrics/agent.ts';
+import type { Counts } from './metrics/counts.ts';
+import { DAEMON_FAMILIES, type DaemonView } from './metrics/daemon.ts';
+import { PROOF_FAMILIES, type Proof, type ProofView } from './metrics/proof.ts';
+import { VERDICT_FAMILIES, type VerdictView } from './metrics/verdict.ts';
+import type { History } from './page/history.ts';
+
+const USAGE_EVERY_MS = 1000;
+const EVENTS_ON_PAGE = 50;
+
+export interface Parts {
+  readonly engine: Engine;
+  readonly watcher: ClockWatcher;
+  readonly folder: StateFolder;
+  readonly collectors: readonly Collector[];
+  readonly statuses: readonly CollectorStatus[];
+  readonly counts: Counts;
+  readonly spans: Spans;
+  readonly proof: Proof;
+  readonly recorder: Recorder;
+  readonly history: History;
+  readonly demoStage: (() => string) | undefined;
+}
+
+export function answersFrom({
+  engine,
+  watcher,
+  folder,
+  collectors,
+  statuses,
+  counts,
+  spans,
+  proof,
+  recorder,
+  history,
+  demoStage,
+}: Parts): Answers {
+  const render = renderer<VerdictView & ProofView & DaemonView & AgentView>([
+    ...VERDICT_FAMILIES,
+    ...PROOF_FAMILIES,
+    ...DAEMON_FAMILIES,
+    ...AGENT_FAMILIES,
+  ]);
+  const steppedMs = () => watcher.anchor.wallMinusMonotonicMs - watcher.anchor.suspendedMs;
+  const steppedAtStartMs = steppedMs();
+  let usage: ReturnType<typeof readUsage> | undefined;
+  // A host that another daemon keeps is not missing chronyd.
+  const lacksChrony = () => (engine.state.lastReport?.daemon ?? 'chrony') !== 'chrony';
+  const problems = () => [
+    ...statuses
+      .filter(({ name }) => !(name.startsWith('chrony') && lacksChrony()))
+      .flatMap(({ name, fault }) => (fault ? [{ collector: name, message: fault.message }] : [])),
+    ...folder.damage.map((message) => ({ collector: 'store', message })),
+  ];
+
+  const events: Answers['events'] = async (afterId, limit) => {
+    engine.now();
+    const page = folder.events.page(afterId, limit);
+    // An event that has been shown must outlive a crash, and keep its id.
+    await folder.settled();
+    return page;
+  };
+
+  return {
+    health: (limitMs) => engine.health(limitMs),
+    onUpdate: (listener) => engine.onUpdate(listener),
+    events,
+    now() {
+      const { wallMs, monotonicMs } = engine.now();
+      return { wallMs, monotonicMs: Math.round(monotonicMs), bootId: engine.state.bootId };
+    },
+    audit(range) {
+      // The record must reach this moment, and not only the last tick.
+      const now = engine.now();
+      spans.add({ now, health: engine.health(undefined, now), state: engine.state, changes: [] });
+      return { hostname: hostname(), runId: recorder.runId, files: recorder.read(range) };
+    },
+    liveness: () => ({ alive: true, agentVersion: VERSION, stateDir: folder.path, problems: problems() }),
+
+    async metrics() {
+      const now = engine.now();
+      if (!usage || now.at - usage.at >= USAGE_EVERY_MS) usage = readUsage(now.at);
+      const { state, policy } = engine;
+      const [health, report] = [engine.health(undefined, now), followedReport(state)];
+      const skewMs = Math.round(steppedMs() - steppedAtStartMs) + 0;
+      const own = render({ now, state, policy, health, report, counts, proof, skewMs, usage, collectors: statuses });
+      return (await Promise.all([own, ...collectors.map((collector) => collector.metrics?.())])).join('');
+    },
+
+    async page() {
+      const shown = await events(null, EVENTS_ON_PAGE);
+      const now = engine.now();
+      const health = engine.health(undefined, now);
+      const steps = engine.state.steps.map(({ at, event }) => ({ at, sizeMs: event.sizeMs }));
+      return {
+        ...{ hostname: hostname(), demoStage: demoStage?.(), health, problems: problems(), events: shown },
+        chart: { points: [...history.points, { ...health, at: now.at }], steps, limitMs: engine.policy.maxErrorMs },
+        report: followedReport(engine.state),
+        risks: lacksChrony() ? undefined : (collectors.find(({ risks }) => risks)?.risks ?? null),
+      };
+    },
+  };
+}
+
+function readUsage(at: Instant) {
+  const { user, system } = process.cpuUsage();
+  return { at, residentBytes: process.memoryUsage.rss(), cpuSeconds: (user + system) / 1e6 };
+}

@@ -1,0 +1,123 @@
+// The worst that can be said of the clock between one update of the verdict and the next.
+import type { Instant } from '../../../base/clocks.ts';
+import type { ReasonCode, State } from '../../../base/health.ts';
+import type { VerdictUpdate } from '../../engine.ts';
+import { type BlindReason, larger } from '../../store/audit-format.ts';
+import { followedReport } from '../../verdict/evidence.ts';
+import { unmeasuredStepsMs } from '../../verdict/unmeasured.ts';
+
+/** Ten ticks. An agent that was frozen, or a host that was suspended, watched nothing. */
+const LONGEST_SPAN_MS = 10_000;
+/** With these, the daemon's figures say nothing of the true time. */
+const DISBELIEVED: readonly ReasonCode[] = ['implausible_jump', 'implausible_date', 'fast_slew'];
+
+export interface Span {
+  readonly from: Instant;
+  readonly to: Instant;
+  /** Before `from` when the span brought news of a fault that may be older. */
+  readonly since: Instant;
+  /** A fault that is found later began after this. */
+  readonly confirmedAt: Instant;
+  readonly blind: BlindReason | null;
+  /** The worst that is known, even where it is blind. */
+  readonly boundMs: number | null;
+  readonly offsetMs: number | null;
+  readonly state: State;
+  readonly evidence: string;
+  readonly source: string;
+  /** The best guess at Unix time, less the instant. */
+  readonly unixLeadMs: number;
+}
+
+type Reading = Pick<VerdictUpdate, 'now' | 'health' | 'state' | 'changes'> &
+  Partial<Pick<VerdictUpdate, 'observation'>>;
+
+const isDisbelieved = ({ health }: Reading): boolean => health.reasons.some(({ code }) => DISBELIEVED.includes(code));
+
+/**
+ * The verdict adds each step to the measured offset until the sources have been heard, which can count one error twice.
+ * `heardMs` is the offset from before those steps. An override changes none of this: it is no measurement.
+ */
+function figuresOf(reading: Reading, heardMs: number): Pick<Span, 'boundMs' | 'offsetMs'> {
+  const { health, state } = reading;
+  const steppedMs = health.offsetMs === null || state.dissent ? 0 : unmeasuredStepsMs(state);
+  const measuredMs = (health.offsetMs ?? 0) - steppedMs;
+  // A step against the offset undoes it. An offset that has grown with the step is that step.
+  const undoes = measuredMs * steppedMs < 0;
+  const twiceMs = Math.min(Math.abs(steppedMs), Math.max(0, Math.abs(measuredMs) - (undoes ? 0 : Math.abs(heardMs))));
+  const offsetMs =
+    health.offsetMs === null || undoes
+      ? health.offsetMs
+      : Number((health.offsetMs - Math.sign(steppedMs) * twiceMs).toFixed(3));
+  if (!state.wasCurrent || isDisbelieved(reading) || health.errorBoundMs === null) return { boundMs: null, offsetMs };
+  // The verdict excuses a leap second that is being slewed, but it is a distance from UTC.
+  return { boundMs: Math.max(health.errorBoundMs - twiceMs, Math.abs(offsetMs ?? 0)), offsetMs };
+}
+
+function sourceOf({ health, state }: Reading): string {
+  const report = health.evidence === state.lastReport?.daemon ? followedReport(state) : null;
+  return (
+    (report?.sources ? report.sources.find((source) => source.state === 'sync')?.name : report?.update.source) ?? ''
+  );
+}
+
+export class Spans {
+  #last: (Pick<Span, 'boundMs' | 'offsetMs' | 'state' | 'confirmedAt'> & { readonly at: Instant }) | null = null;
+  /** When the daemon last updated the clock, and the time before. An update can rest on a sample one poll old. */
+  #updates: readonly Instant[] = [];
+  #heardMs = 0;
+  /** When witnesses last answered, and none disagreed. */
+  #witnessedAt = Infinity;
+  readonly #takers: readonly { add(span: Span): void }[];
+
+  constructor(...takers: { add(span: Span): void }[]) {
+    this.#takers = takers;
+  }
+
+  /** Ends a span, and begins the next. */
+  add(update: Reading): void {
+    const { now, health, state, changes, observation } = update;
+    const [measurement] = state.measurements;
+    if (measurement && measurement.updatedAt !== this.#updates[0]) {
+      this.#updates = [measurement.updatedAt, ...this.#updates.slice(0, 1)];
+    }
+    const confirmedAt = Math.min(now.at, state.rtcLead?.at ?? now.at, ...this.#updates) as Instant;
+    if (state.unmeasured.length === 0) this.#heardMs = health.offsetMs ?? 0;
+    const isWitnessed = observation?.type === 'witnesses' && observation.samples.length > 0;
+    if (isWitnessed && !state.dissent) this.#witnessedAt = now.at;
+    const [last, { boundMs, offsetMs }] = [this.#last, figuresOf(update, this.#heardMs)];
+    this.#last = { at: now.at, boundMs, offsetMs, state: health.state, confirmedAt };
+    if (!last) return;
+
+    let blind: BlindReason | null = boundMs === null || last.boundMs === null ? 'no_bound' : null;
+    if (now.at - last.at > LONGEST_SPAN_MS) blind = 'stalled';
+    let worstMs = larger(last.boundMs, boundMs);
+    const foundMs = isDisbelieved(update) ? Infinity : Math.max(Math.abs(offsetMs ?? 0), (boundMs ?? 0) / 2);
+    const isSurprise = foundMs > (last.boundMs ?? Infinity);
+    let since: number = isSurprise ? last.confirmedAt : last.at;
+    // The daemon's updates confirmed nothing, if its sources are what is wrong.
+    if (isSurprise && isWitnessed) since = Math.min(since, this.#witnessedAt);
+    for (const { event, previous } of changes) {
+      // Two steps that cancel between two readings leave no size.
+      if (event.kind === 'clock_set') blind ??= 'clock_set';
+      if (event.kind !== 'step' || event.cause === 'leap_second' || event.sizeMs === previous?.sizeMs) continue;
+      // The clock was wrong by that much after the step or, if the step put it right, before.
+      worstMs = larger(worstMs, Math.abs(event.sizeMs ?? 0) + (measurement?.errorMs ?? 0));
+      since = Math.min(since, last.confirmedAt, state.steps.find((step) => step.event.id === event.id)?.from ?? since);
+    }
+    const span: Span = {
+      from: last.at,
+      to: now.at,
+      since: since as Instant,
+      confirmedAt,
+      blind,
+      boundMs: worstMs,
+      offsetMs: larger(last.offsetMs, offsetMs),
+      state: last.state,
+      evidence: health.evidence,
+      source: sourceOf(update),
+      unixLeadMs: now.wallMs - (offsetMs ?? unmeasuredStepsMs(state)) - now.at,
+    };
+    for (const taker of this.#takers) taker.add(span);
+  }
+}
