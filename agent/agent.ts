@@ -1,11 +1,11 @@
 import { isLocal } from '../base/address.ts';
 import { VERSION } from '../base/version.ts';
+import { type Monitor, type Surroundings, startMonitor } from './monitor.ts';
 import { type Listener, listen } from './outputs/http/listener.ts';
 import { followCredentials } from './outputs/http/renewal.ts';
 import type { Settings } from './settings.ts';
 import { serveOverride } from './store/control-socket.ts';
 import { lockFolder } from './store/instance-lock.ts';
-import { type Surroundings, startWatch, type Watch } from './watch.ts';
 
 export interface Agent {
   readonly urls: readonly string[];
@@ -16,31 +16,31 @@ export interface Agent {
 export async function startAgent(settings: Settings, surroundings: Surroundings): Promise<Agent> {
   const { log } = surroundings;
   const { stateDir, credentials } = settings;
-  let announce: (watch: Watch) => void = () => {};
-  const starting = new Promise<Watch>((resolve) => {
+  let announce: (monitor: Monitor) => void = () => {};
+  const starting = new Promise<Monitor>((resolve) => {
     announce = resolve;
   });
   const listeners: Listener[] = [];
   const lock = await lockFolder(stateDir, (socket) => {
     void serveOverride(socket, async (request) => {
-      const watch = await starting;
+      const monitor = await starting;
       const url = listeners.find(({ local }) => local)?.url ?? null;
-      return { saved: await watch.override(request), runId: watch.runId, url };
+      return { saved: await monitor.override(request), runId: monitor.runId, url };
     });
   });
   const closeListeners = () => Promise.all(listeners.map((listener) => listener.close()));
 
-  let watch: Watch;
+  let monitor: Monitor;
   try {
     for (const address of settings.listen) {
       listeners.push(await listen(address, isLocal(address) ? null : credentials, starting));
     }
-    watch = await startWatch(settings, surroundings);
+    monitor = await startMonitor(settings, surroundings);
   } catch (error) {
     await Promise.all([closeListeners(), lock.release()]);
     throw error;
   }
-  announce(watch);
+  announce(monitor);
 
   if (lock.failure) {
     const consequence = '"clockwarden override" cannot reach this agent, and a second one would not be refused';
@@ -60,7 +60,7 @@ export async function startAgent(settings: Settings, surroundings: Surroundings)
     async stop() {
       stopFollowing();
       await closeListeners();
-      await watch.stop();
+      await monitor.stop();
       await lock.release();
     },
   };

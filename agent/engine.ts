@@ -1,6 +1,6 @@
 import type { Now } from '../base/clocks.ts';
 import type { Health } from '../base/health.ts';
-import type { ClockWatcher } from './clock/watcher.ts';
+import type { ClockReader } from './clock/reader.ts';
 import { judge } from './verdict/judge.ts';
 import type { Observation, Observer } from './verdict/observation.ts';
 import { type Judged, observe } from './verdict/observe.ts';
@@ -16,15 +16,15 @@ export interface VerdictUpdate extends Judged {
 /** Holds the verdict's state. The clocks are read before every observation and every answer, so no step is behind. */
 export class Engine implements Observer {
   readonly policy: Policy;
-  readonly #watcher: ClockWatcher;
+  readonly #clockReader: ClockReader;
   readonly #listeners: ((update: VerdictUpdate) => void)[];
   #state: VerdictState;
 
-  constructor(watcher: ClockWatcher, policy: Policy, from: Start, onUpdate: (update: VerdictUpdate) => void) {
+  constructor(clockReader: ClockReader, policy: Policy, from: Start, onUpdate: (update: VerdictUpdate) => void) {
     this.policy = policy;
-    this.#watcher = watcher;
+    this.#clockReader = clockReader;
     this.#listeners = [onUpdate];
-    const { now, seen } = watcher.read();
+    const { now, seen } = clockReader.read();
     const { state, changes, causes } = start(from, policy, now);
     this.#state = state;
     onUpdate({ state, changes, causes, observation: null, now, health: judge(state, policy, now.at) });
@@ -40,7 +40,7 @@ export class Engine implements Observer {
   }
 
   now(): Now {
-    const { now, seen } = this.#watcher.read();
+    const { now, seen } = this.#clockReader.read();
     if (seen) this.#apply(seen, now);
     return now;
   }

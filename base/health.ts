@@ -62,7 +62,7 @@ export type DaemonId = (typeof DAEMON_IDS)[number];
 export const EVIDENCE_NAMES = [...DAEMON_IDS, 'kernel', 'witness', 'none'] as const;
 export type EvidenceName = (typeof EVIDENCE_NAMES)[number];
 
-export const WITNESSES = [
+export const REPORTERS = [
   'sentinel',
   'kernel',
   ...DAEMON_IDS,
@@ -72,7 +72,7 @@ export const WITNESSES = [
   'agent',
   'operator',
 ] as const;
-export type Witness = (typeof WITNESSES)[number];
+export type Reporter = (typeof REPORTERS)[number];
 
 export interface Reason {
   readonly code: ReasonCode;
@@ -100,7 +100,7 @@ export interface Health {
 }
 
 export interface Evidence {
-  readonly witness: Witness;
+  readonly witness: Reporter;
   readonly detail: string;
 }
 

@@ -13,8 +13,8 @@ import { HOST_FAMILY } from '../agent/evidence/host/collector.ts';
 import { WITNESS_FAMILIES } from '../agent/evidence/witness/collector.ts';
 import { ROUTES } from '../agent/outputs/http/routes.ts';
 import { AGENT_FAMILIES } from '../agent/outputs/metrics/agent.ts';
+import { AUDIT_SUMMARY_FAMILIES } from '../agent/outputs/metrics/audit-summary.ts';
 import { DAEMON_FAMILIES } from '../agent/outputs/metrics/daemon.ts';
-import { PROOF_FAMILIES } from '../agent/outputs/metrics/proof.ts';
 import { VERDICT_FAMILIES } from '../agent/outputs/metrics/verdict.ts';
 import { EVENT_KINDS, REASON_CODES, STATES } from '../base/health.ts';
 import { createProgram } from '../cli/program.ts';
@@ -126,7 +126,7 @@ ${table(VERDICT_FAMILIES)}
 These take in every moment, where the gauges above show only that of the scrape. The limits are \`0.001\`, \`0.05\`, \`0.1\`
 and \`1\`. See [the queries](audit.md#in-prometheus).
 
-${table(PROOF_FAMILIES)}
+${table(AUDIT_SUMMARY_FAMILIES)}
 
 ## The time daemon and the witnesses
 

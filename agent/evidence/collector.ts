@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import type { ClockWatcher } from '../clock/watcher.ts';
+import type { ClockReader } from '../clock/reader.ts';
 import type { CollectorStatus } from '../collector-status.ts';
 import type { VerdictUpdate } from '../engine.ts';
 import type { Settings } from '../settings.ts';
@@ -15,7 +15,7 @@ export interface CollectorContext {
   readonly observer: Observer;
   readonly status: CollectorStatus;
   readonly log: Logger;
-  readonly watcher: ClockWatcher;
+  readonly clockReader: ClockReader;
   /** What collectors have learnt in this boot. `journal` is saved with the state. */
   readonly boot: { readonly id: string; journal: Snapshot['journal']; chronyConfig: ChronyConfig | null };
 }

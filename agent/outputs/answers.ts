@@ -3,7 +3,7 @@ import { hostname } from 'node:os';
 import type { Instant } from '../../base/clocks.ts';
 import { renderer } from '../../base/metric-family.ts';
 import { VERSION } from '../../base/version.ts';
-import type { ClockWatcher } from '../clock/watcher.ts';
+import type { ClockReader } from '../clock/reader.ts';
 import type { CollectorStatus } from '../collector-status.ts';
 import type { Engine } from '../engine.ts';
 import type { Collector } from '../evidence/collector.ts';
@@ -13,9 +13,9 @@ import type { Recorder } from './audit/recorder.ts';
 import type { Spans } from './audit/spans.ts';
 import type { Answers } from './http/routes.ts';
 import { AGENT_FAMILIES, type AgentView } from './metrics/agent.ts';
+import { AUDIT_SUMMARY_FAMILIES, type AuditSummary, type AuditSummaryView } from './metrics/audit-summary.ts';
 import type { Counts } from './metrics/counts.ts';
 import { DAEMON_FAMILIES, type DaemonView } from './metrics/daemon.ts';
-import { PROOF_FAMILIES, type Proof, type ProofView } from './metrics/proof.ts';
 import { VERDICT_FAMILIES, type VerdictView } from './metrics/verdict.ts';
 import type { History } from './page/history.ts';
 
@@ -24,13 +24,13 @@ const EVENTS_ON_PAGE = 50;
 
 export interface Parts {
   readonly engine: Engine;
-  readonly watcher: ClockWatcher;
+  readonly clockReader: ClockReader;
   readonly folder: StateFolder;
   readonly collectors: readonly Collector[];
   readonly statuses: readonly CollectorStatus[];
   readonly counts: Counts;
   readonly spans: Spans;
-  readonly proof: Proof;
+  readonly auditSummary: AuditSummary;
   readonly recorder: Recorder;
   readonly history: History;
   readonly demoStage: (() => string) | undefined;
@@ -38,24 +38,24 @@ export interface Parts {
 
 export function answersFrom({
   engine,
-  watcher,
+  clockReader,
   folder,
   collectors,
   statuses,
   counts,
   spans,
-  proof,
+  auditSummary,
   recorder,
   history,
   demoStage,
 }: Parts): Answers {
-  const render = renderer<VerdictView & ProofView & DaemonView & AgentView>([
+  const render = renderer<VerdictView & AuditSummaryView & DaemonView & AgentView>([
     ...VERDICT_FAMILIES,
-    ...PROOF_FAMILIES,
+    ...AUDIT_SUMMARY_FAMILIES,
     ...DAEMON_FAMILIES,
     ...AGENT_FAMILIES,
   ]);
-  const steppedMs = () => watcher.anchor.wallMinusMonotonicMs - watcher.anchor.suspendedMs;
+  const steppedMs = () => clockReader.anchor.wallMinusMonotonicMs - clockReader.anchor.suspendedMs;
   const steppedAtStartMs = steppedMs();
   let usage: ReturnType<typeof readUsage> | undefined;
   // A host that another daemon keeps is not missing chronyd.
@@ -97,7 +97,18 @@ export function answersFrom({
       const { state, policy } = engine;
       const [health, report] = [engine.health(undefined, now), followedReport(state)];
       const skewMs = Math.round(steppedMs() - steppedAtStartMs) + 0;
-      const own = render({ now, state, policy, health, report, counts, proof, skewMs, usage, collectors: statuses });
+      const own = render({
+        now,
+        state,
+        policy,
+        health,
+        report,
+        counts,
+        auditSummary,
+        skewMs,
+        usage,
+        collectors: statuses,
+      });
       return (await Promise.all([own, ...collectors.map((collector) => collector.metrics?.())])).join('');
     },
 

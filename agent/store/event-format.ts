@@ -1,13 +1,13 @@
 // A line of events.jsonl. spec/state-folder.md describes the file.
 import * as v from 'valibot';
-import { CAUSES, type ClockEvent, EVENT_KINDS, STATES, WITNESSES } from '../../base/health.ts';
+import { CAUSES, type ClockEvent, EVENT_KINDS, REPORTERS, STATES } from '../../base/health.ts';
 import { finite } from './parse-json.ts';
 
 export const EVENTS_VERSION = 1;
 
 export const eventId = v.pipe(v.number(), v.safeInteger(), v.minValue(1));
 export const cause = v.picklist(CAUSES);
-export const evidence = v.object({ witness: v.picklist(WITNESSES), detail: v.string() });
+export const evidence = v.object({ witness: v.picklist(REPORTERS), detail: v.string() });
 const wallTime = v.pipe(
   v.string(),
   v.check((text) => Number.isFinite(Date.parse(text))),

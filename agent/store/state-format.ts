@@ -2,7 +2,7 @@
 // that older files still open. Any other change takes a new version, and a row in state-migrations.ts.
 import * as v from 'valibot';
 import type { Instant } from '../../base/clocks.ts';
-import { DAEMON_IDS, EVIDENCE_NAMES, WITNESSES } from '../../base/health.ts';
+import { DAEMON_IDS, EVIDENCE_NAMES, REPORTERS } from '../../base/health.ts';
 import { cause, EventSchema, eventId, evidence } from './event-format.ts';
 import { finite } from './parse-json.ts';
 
@@ -56,7 +56,7 @@ const moves = v.object({
   rtcLead: added(v.object({ at: instant, mostMs: finite, slewedMs: maybeFinite })),
   leap: maybe({ wallMs: finite, stepMs: finite, slewingMs: maybeFinite }),
   slewing: v.boolean(),
-  lastSlew: maybe({ event: EventSchema, at: instant, reporters: v.array(v.picklist(WITNESSES)) }),
+  lastSlew: maybe({ event: EventSchema, at: instant, reporters: v.array(v.picklist(REPORTERS)) }),
 });
 
 const bound = v.object({

@@ -1,5 +1,5 @@
 import type { Instant } from '../../base/clocks.ts';
-import type { Cause, ClockEvent, DaemonId, Evidence, EvidenceName, Witness } from '../../base/health.ts';
+import type { Cause, ClockEvent, DaemonId, Evidence, EvidenceName, Reporter } from '../../base/health.ts';
 import type { Daemon, DaemonReport, Selection } from './daemon-report.ts';
 
 export interface Policy {
@@ -221,7 +221,7 @@ export interface VerdictState {
   rtcLead: RtcLead | null;
   leap: Leap | null;
   slewing: boolean;
-  lastSlew: { readonly event: ClockEvent; readonly at: Instant; readonly reporters: readonly Witness[] } | null;
+  lastSlew: { readonly event: ClockEvent; readonly at: Instant; readonly reporters: readonly Reporter[] } | null;
 
   /** The last one from each kind of evidence. The first is in force. */
   measurements: readonly Measurement[];

@@ -33,9 +33,9 @@ export function targetOf(host) {
     collectors: Object.fromEntries(statuses.map((status) => [status.name, status])),
     risks: [],
     scrape() {
-      const { engine, watcher, counts, proof } = host;
+      const { engine, clockReader, counts, auditSummary } = host;
       if (!answers.has(engine))
-        answers.set(engine, answersFrom({ engine, watcher, counts, proof, collectors, statuses }));
+        answers.set(engine, answersFrom({ engine, clockReader, counts, auditSummary, collectors, statuses }));
       return answers.get(engine).metrics();
     },
   };

@@ -7,8 +7,8 @@ import { loadKernelProbe } from './probe.ts';
 
 const FORBIDDEN = "adjtimex is forbidden, so the kernel's sync flag cannot be read; drop ProtectClock= from the unit";
 
-/** Gives the clock watcher its probe, which it then reads together with the sentinel. */
-export async function collectKernel({ observer, status, watcher }: CollectorContext): Promise<Collector> {
+/** Gives the clock reader its probe, which it then reads together with the sentinel. */
+export async function collectKernel({ observer, status, clockReader }: CollectorContext): Promise<Collector> {
   const probe = await loadKernelProbe(() => observer.now()).catch((error: unknown) => {
     const why = printable(errorMessage(error), 120);
     const fix = 'install the optional package koffi, or use --native off. Steps are still seen, unless they cancel';
@@ -17,11 +17,11 @@ export async function collectKernel({ observer, status, watcher }: CollectorCont
   if (!probe) return {};
   if (probe.readDiscipline()) status.works();
   else status.fails(new Fault('not_permitted', FORBIDDEN));
-  watcher.useProbe(probe);
-  sampleKernel(watcher, observer);
+  clockReader.useProbe(probe);
+  sampleKernel(clockReader, observer);
   return {
     stop() {
-      watcher.useProbe(null);
+      clockReader.useProbe(null);
       probe.close();
     },
   };

@@ -1,6 +1,6 @@
 import { closeSync } from 'node:fs';
 import { Fault } from '../../../base/fault.ts';
-import type { KernelProbe } from '../../clock/watcher.ts';
+import type { KernelProbe } from '../../clock/reader.ts';
 import { loadLibc, O_CLOEXEC, O_NONBLOCK } from '../../process/libc.ts';
 import type { KernelDiscipline } from '../../verdict/state.ts';
 

@@ -3,7 +3,7 @@ import { instant } from '../../../base/instant.ts';
 import { LeaseLostError } from '../errors.ts';
 import { validityMs } from '../locks/drift.ts';
 import { signalThatChecks } from '../waiting.ts';
-import { HEARTBEAT_EVERY_MS, HEARTBEAT_GAP_MS, HEARTBEAT_TTL_MS, type Presence } from './store.ts';
+import { HEARTBEAT_EVERY_MS, HEARTBEAT_GAP_MS, HEARTBEAT_TTL_MS, type SignOfLife } from './store.ts';
 
 export interface Heartbeat {
   /**
@@ -15,23 +15,23 @@ export interface Heartbeat {
 }
 
 /** `isReplaced` is asked after a gap that was long enough for a retry to get in. */
-export function startHeartbeat(job: string, presence: Presence, isReplaced: () => Promise<boolean>): Heartbeat {
+export function startHeartbeat(job: string, signOfLife: SignOfLife, isReplaced: () => Promise<boolean>): Heartbeat {
   let controller: AbortController | undefined;
   let confirmedAt = 0 as Instant;
   const abortIfSilent = () => {
-    if (presence.heartbeat && instant() - confirmedAt >= validityMs(HEARTBEAT_TTL_MS))
+    if (signOfLife.heartbeat && instant() - confirmedAt >= validityMs(HEARTBEAT_TTL_MS))
       controller?.abort(new LeaseLostError(job, 'expired'));
   };
   const send = async () => {
     abortIfSilent();
     const sentAt = instant();
-    await presence.heartbeat?.();
+    await signOfLife.heartbeat?.();
     abortIfSilent();
     if (controller && instant() - confirmedAt > HEARTBEAT_GAP_MS && (await isReplaced()))
       controller.abort(new LeaseLostError(job, 'taken'));
     confirmedAt = latest(confirmedAt, sentAt);
   };
-  const timer = presence.heartbeat && setInterval(() => send().catch(() => {}), HEARTBEAT_EVERY_MS).unref();
+  const timer = signOfLife.heartbeat && setInterval(() => send().catch(() => {}), HEARTBEAT_EVERY_MS).unref();
   return {
     signalFrom(sentAt) {
       [controller, confirmedAt] = [new AbortController(), sentAt];
@@ -39,7 +39,7 @@ export function startHeartbeat(job: string, presence: Presence, isReplaced: () =
     },
     stop() {
       clearInterval(timer);
-      return presence.end();
+      return signOfLife.end();
     },
   };
 }

@@ -21,13 +21,13 @@ export interface StoredDocument {
   /** True if it is sure to have taken effect. After false or an error, only a later read tells. */
   propose(onRevision: number, text: string): Promise<boolean>;
   /** Shows others that the owner lives. */
-  stayAlive(owner: Owner): Promise<Presence>;
+  stayAlive(owner: Owner): Promise<SignOfLife>;
   isAlive(owner: Owner, startedAtMs?: number): Promise<boolean>;
   /** For how long `isAlive` can be false although the owner lives. */
   readonly heartbeatGapMs: number;
 }
 
-export interface Presence {
+export interface SignOfLife {
   /** Called every HEARTBEAT_EVERY_MS. A store that sees a process end by itself has none. */
   heartbeat?(): Promise<unknown>;
   end(): Promise<unknown>;

@@ -4,7 +4,7 @@ import { StoreError, withoutSecrets } from '../errors.ts';
 import type { RowKey, Rows } from '../sql/table.ts';
 import { inTime } from '../waiting.ts';
 import { type Acquisition, type Attempt, newLockOwner } from './acquisition.ts';
-import { watching } from './sql-watch.ts';
+import { watching } from './sql-silence.ts';
 
 interface LockRow {
   readonly version: 1;

@@ -1,13 +1,13 @@
 // A host in simulated time: its clocks, a model of chronyd and its journal, and the agent's own sentinel and verdict.
 import parse from 'parse-duration';
-import { ClockWatcher } from '../../../agent/clock/watcher.ts';
+import { ClockReader } from '../../../agent/clock/reader.ts';
 import { Engine } from '../../../agent/engine.ts';
 import { CHRONYD, toDaemonReport } from '../../../agent/evidence/chrony/adapter.ts';
 import { readMessage } from '../../../agent/evidence/journal/messages.ts';
 import { POLLED_DAEMONS } from '../../../agent/evidence/polled-daemons.ts';
 import { Spans } from '../../../agent/outputs/audit/spans.ts';
+import { AuditSummary } from '../../../agent/outputs/metrics/audit-summary.ts';
 import { Counts } from '../../../agent/outputs/metrics/counts.ts';
-import { Proof } from '../../../agent/outputs/metrics/proof.ts';
 import { formatSnapshot, parseSnapshot } from '../../../agent/store/snapshot.ts';
 import { memoryOf } from '../../../agent/verdict/start.ts';
 import { SimulatedChronyd } from './simulated-chronyd.ts';
@@ -159,7 +159,11 @@ export class SimulatedHost {
   }
 
   snapshot() {
-    return { verdict: memoryOf(this.engine.state, this.options.policy), anchor: this.watcher.anchor, journal: null };
+    return {
+      verdict: memoryOf(this.engine.state, this.options.policy),
+      anchor: this.clockReader.anchor,
+      journal: null,
+    };
   }
 
   /** The state goes through its stored form, as in a real restart. */
@@ -182,10 +186,10 @@ export class SimulatedHost {
       wallMs: () => Math.floor(this.wallMs),
       uptimeMs: () => Math.floor((this.monotonicMs + this.suspendedMs) / 10) * 10,
     };
-    this.watcher = new ClockWatcher(clocks, sameBoot ? this.#saved.anchor : undefined);
+    this.clockReader = new ClockReader(clocks, sameBoot ? this.#saved.anchor : undefined);
     this.counts = new Counts();
-    this.proof = new Proof();
-    const spans = new Spans(this.proof, { add: (span) => this.onSpan(span, from.runId) });
+    this.auditSummary = new AuditSummary();
+    const spans = new Spans(this.auditSummary, { add: (span) => this.onSpan(span, from.runId) });
     const from = {
       bootId,
       runId: `run${++this.#runs}`,
@@ -193,14 +197,14 @@ export class SimulatedHost {
       sameBoot,
       events: [...this.#events.values()],
     };
-    this.engine = new Engine(this.watcher, this.options.policy, from, (update) => {
+    this.engine = new Engine(this.clockReader, this.options.policy, from, (update) => {
       this.counts.add(update);
       spans.add(update);
       for (const { event } of update.changes) this.#events.set(event.id, event);
     });
     this.#wasSet = false;
-    if (this.options.probe) this.watcher.useProbe(this.#probe());
-    if (this.options.probe) this.engine.observe(this.watcher.sampleKernel());
+    if (this.options.probe) this.clockReader.useProbe(this.#probe());
+    if (this.options.probe) this.engine.observe(this.clockReader.sampleKernel());
     this.#seconds = 0;
     this.collect();
   }
@@ -264,7 +268,7 @@ export class SimulatedHost {
     this.#pollOthers();
     if (this.rtcAheadMs !== null) this.readRtc();
     if (this.#seconds++ % 16 === 0 && this.options.policy.witnesses.length > 0) this.askWitnesses();
-    const sample = this.watcher.sampleKernel();
+    const sample = this.clockReader.sampleKernel();
     if (sample) this.engine.observe(sample);
     this.readJournal();
     this.engine.observe({ type: 'tick' });

@@ -45,9 +45,9 @@ describe.concurrent.for(['PostgreSQL', 'MariaDB', 'Redis'])('Java jobs in %s', (
     await java.ask('refuse');
     // As another host sees it, from the heartbeat alone.
     const owner = { ...(await ledger('job')).entries[0].owner, pidSpace: null };
-    const presence = await store.ledgerOf('job').stayAlive(owner);
-    await presence.heartbeat();
-    await presence.end();
+    const signOfLife = await store.ledgerOf('job').stayAlive(owner);
+    await signOfLife.heartbeat();
+    await signOfLife.end();
     await until(() => store.ledgerOf('job').isAlive(owner, 0));
     expect(await rival.ask('once', 'job', SLOT, 'retry')).toMatch(/^ALREADY_CLAIMED running/);
 

@@ -1,6 +1,6 @@
 // Messages whose meaning depends on the command, or on the lines, before them.
 import { FORMS, type LogFact, logFact } from '../log-fact.ts';
-import { notice, onlyMeasured } from '../parse/more-messages.ts';
+import { notice, onlyMeasured } from '../parse/messages/row.ts';
 import { readStamp } from '../parse/stamp.ts';
 import { elapsedMs, SURE_SPAN_MS, spansLeapDay, unexplainedMs, type Wall } from '../wall.ts';
 import { MOST_HOSTS } from './plain-stamps.ts';

@@ -97,10 +97,10 @@ const CURES: Readonly<Record<string, (fact: LocatedFact) => boolean>> = {
   [FORMS.agentUnknown]: ({ form }) => form === FORMS.agentSafe,
 };
 
-/** Each victim gets a finding of its own, and so does each wording that was not understood. */
+/** Each application's error gets a finding of its own, and so does each wording that was not understood. */
 function kindOfNotice({ notice, host, form, detail }: LocatedFact): string {
   const own =
-    notice?.code === 'unread_line' ? detail.replace(/\S*\d\S*/g, '') : /^(?:victim|phc2sys):/.test(form) && form;
+    notice?.code === 'unread_line' ? detail.replace(/\S*\d\S*/g, '') : /^(?:application|phc2sys):/.test(form) && form;
   return `${notice?.code} ${host} ${own}`;
 }
 

@@ -10,10 +10,10 @@ import { describeEvent } from '../../../base/text/event.ts';
 import { printable } from '../../../base/text/printable.ts';
 import { FORMS, type LogFact, logFact, type Moment } from '../log-fact.ts';
 import { utcWall } from '../wall.ts';
+import { readApplicationError } from './application-errors.ts';
 import { type Item, type LogItem, NO_MOMENT, NOISE } from './item.ts';
 import { readDoubt, readFact } from './message.ts';
 import { mentionsTime } from './time-words.ts';
-import { readVictim } from './victims.ts';
 
 type Fields = Readonly<Record<string, unknown>>;
 
@@ -80,7 +80,7 @@ export function readRecord(fields: Fields, outerHost: string | null = null): rea
 function readContainerLine(line: string, time: unknown, host: string | null): readonly Item[] {
   const wall = utcWall(Date.parse(nameIn(time) ?? ''));
   const message = line.slice(0, 4096).trim();
-  const fact = readFact(null, message) ?? readVictim(message);
+  const fact = readFact(null, message) ?? readApplicationError(message);
   return [{ type: 'log', witness: 'log', ...NO_MOMENT, host, wall, fact, doubt: () => readDoubt(null, message) }];
 }
 
@@ -126,13 +126,14 @@ function readJournalEntry(fields: Fields): readonly Item[] {
   const tag = entry.identifier ?? entry.command ?? (entry.transport === 'audit' ? 'audit' : null);
   const inner = message.startsWith('{"level"') && !isUserSession(entry.unit) ? readJson(message, host) : null;
   const isWorthReading = !inner?.some(({ type }) => type !== 'noise') && mentionsTime(`${tag}: ${message}`);
-  let fact = isWorthReading ? (readFact(tag, message) ?? readVictim(message)) : null;
+  let fact = isWorthReading ? (readFact(tag, message) ?? readApplicationError(message)) : null;
   const doubt = isWorthReading && !fact ? () => readDoubt(tag, message) : undefined;
   if (fact && isDoubtful(entry)) {
-    const isOfVictim = fact.form.startsWith('victim:');
-    const meaning = `a line claims a step, but the journal shows that ${isOfVictim ? `a user's session wrote it` : `${tag} did not write it`}`;
+    const isOfApplication = fact.form.startsWith('application:');
+    const meaning = `a line claims a step, but the journal shows that ${isOfApplication ? `a user's session wrote it` : `${tag} did not write it`}`;
     const notice = { code: 'unproven_sender', meaning } as const;
-    fact = fact.kind === 'step' ? logFact('notice', 'unproven', fact.detail, { notice }) : isOfVictim ? fact : null;
+    fact =
+      fact.kind === 'step' ? logFact('notice', 'unproven', fact.detail, { notice }) : isOfApplication ? fact : null;
   }
   const moment = {
     host,

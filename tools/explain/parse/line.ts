@@ -1,3 +1,4 @@
+import { readApplicationError } from './application-errors.ts';
 import { readChronycLine } from './chronyc.ts';
 import { readConfigLine } from './config-line.ts';
 import { type Item, type LogItem, NO_MOMENT, NOISE } from './item.ts';
@@ -6,7 +7,6 @@ import { LABEL, readStampedLine, readUnstampedLine } from './log-line.ts';
 import { readStamp } from './stamp.ts';
 import { readTrackingRow } from './tracking-log.ts';
 import { mayBeAboutClock, readUnknown } from './unknown-messages.ts';
-import { readVictim } from './victims.ts';
 
 /** No message that we read is nearly as long. */
 const LONGEST_TEXT = 4096;
@@ -41,7 +41,7 @@ export function readLine(whole: string): readonly Item[] | null {
   const isSilent = items?.every((one) => one.type === 'noise' || (!isJson && one.type === 'log' && !one.fact)) ?? true;
   const isRemark = !isJson && first?.type === 'noise';
   if (!isSilent || isRemark) return items;
-  const fact = mayBeAboutClock(text) ? readVictim(readStamp(text)?.rest ?? text) : null;
+  const fact = mayBeAboutClock(text) ? readApplicationError(readStamp(text)?.rest ?? text) : null;
   // Any other line that is not understood may be a piece of a wrapped one.
   const doubt = !fact && isJson && items ? readUnknown(text) : null;
   if (!fact && !doubt) return items;

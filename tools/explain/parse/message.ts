@@ -1,7 +1,7 @@
 import { messagePatterns, readMessage } from '../../../agent/evidence/journal/messages.ts';
 import { claimedSender, SENDERS, type SenderName } from '../../../agent/evidence/journal/senders.ts';
 import { type LogFact, logFact } from '../log-fact.ts';
-import { MORE_MESSAGES } from './more-messages.ts';
+import { PROGRAM_MESSAGES } from './messages/programs.ts';
 import { mentionsTime } from './time-words.ts';
 import { readUnknown } from './unknown-messages.ts';
 
@@ -24,10 +24,10 @@ const ALIASES: ReadonlyMap<string, string> = new Map([
 /** What ntpdate and ntpd put before a message on a terminal, and so in the log of a script that runs them. */
 const NTP_PREFIX = /^\d\d? \w{3} [\d:]{8} (ntpdate|ntpd)\[\d+\]: /;
 
-const ALL_PROGRAMS = [...new Set([...Object.keys(SENDERS), ...Object.keys(MORE_MESSAGES)])];
+const ALL_PROGRAMS = [...new Set([...Object.keys(SENDERS), ...Object.keys(PROGRAM_MESSAGES)])];
 /** One test in place of a hundred, for text that names no sender and is seldom about time. */
 const [STARTS_MESSAGE, HOLDS_MESSAGE] = (() => {
-  const more = Object.values(MORE_MESSAGES).flatMap((rows) => rows.map(([pattern]) => pattern));
+  const more = Object.values(PROGRAM_MESSAGES).flatMap((rows) => rows.map(([pattern]) => pattern));
   const sources = [...messagePatterns(), ...more].map(({ source }) => source);
   const anchored = sources.filter((source) => source.startsWith('^'));
   return [anchored, sources.filter((source) => !anchored.includes(source))].map((some) => new RegExp(some.join('|')));
@@ -37,7 +37,7 @@ const isSender = (name: string): name is SenderName => Object.hasOwn(SENDERS, na
 /** The name of the program that a tag such as "/usr/sbin/chronyd" stands for, if we read its messages. */
 export function programOf(tag: string): string | null {
   const name = tag.slice(tag.lastIndexOf('/') + 1);
-  const known = claimedSender(name) ?? ALIASES.get(name) ?? (Object.hasOwn(MORE_MESSAGES, name) ? name : null);
+  const known = claimedSender(name) ?? ALIASES.get(name) ?? (Object.hasOwn(PROGRAM_MESSAGES, name) ? name : null);
   if (known || !name.endsWith('.service')) return known;
   // From `journalctl -o with-unit`.
   if (/^systemd-(?:suspend|hibernate|hybrid-sleep)/.test(name)) return 'systemd-sleep';
@@ -65,7 +65,7 @@ function fromProgram(program: string, text: string, detail: string): LogFact | n
     const known = fromAgentTable(program, mended ? `${mended} seconds` : text.replace(/\(st.*/, '(step)'), detail);
     if (known) return known;
   }
-  for (const [index, [pattern, read]] of (MORE_MESSAGES[program] ?? []).entries()) {
+  for (const [index, [pattern, read]] of (PROGRAM_MESSAGES[program] ?? []).entries()) {
     const captures = pattern.exec(text)?.slice(1);
     if (!captures) continue;
     const reading = typeof read === 'function' ? read(captures) : read;

@@ -6,7 +6,7 @@ const OF_DAEMONS = [
   '-sleep|INJOFFS|type=1332|linux v|wallBef|"health"|"tracking"|no associa|sys_peer|spike_d|panic_|leapsec',
   'no consen|sys offs|phc offs',
 ];
-const OF_VICTIMS = [
+const OF_APPLICATIONS = [
   't yet |valid yet|yetval|yet_val|jwt no|jwt earl|used bef|disparit|too far ah|radical|local pa',
   'timestamp should b|gossip|: steppi|timesy',
 ];
@@ -19,7 +19,7 @@ const COLOURS = '\x1b[m|\x1b[0m';
 /** The end of chronyd's own stamp, as in a container's log. */
 const SECONDS = Array.from({ length: 60 }, (_, second) => `:${`${second}`.padStart(2, '0')}Z `);
 const WORDS = [
-  ...[...OF_DAEMONS, ...OF_VICTIMS, ...OF_TROUBLE, COLOURS].flatMap((words) => words.split('|')),
+  ...[...OF_DAEMONS, ...OF_APPLICATIONS, ...OF_TROUBLE, COLOURS].flatMap((words) => words.split('|')),
   ...SECONDS,
 ];
 

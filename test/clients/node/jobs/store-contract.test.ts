@@ -54,11 +54,11 @@ describe.concurrent.for(Object.keys(STORES))('the store in %s', (kind) => {
     const [owner, longAgo] = [{ ...newOwner(), pidSpace: 'another host' }, Date.now() - 3600_000];
     await document.propose(0, 'a claim');
     expect(await document.isAlive(owner, longAgo)).toBe(false);
-    const presence = await document.stayAlive(owner);
+    const signOfLife = await document.stayAlive(owner);
     expect(await document.isAlive(owner, Date.now())).toBe(true);
-    for (const _ of [1, 2]) await presence.heartbeat?.();
+    for (const _ of [1, 2]) await signOfLife.heartbeat?.();
     expect(await document.isAlive(owner, longAgo)).toBe(true);
-    await presence.end();
+    await signOfLife.end();
     expect(await document.isAlive(owner, longAgo)).toBe(false);
   });
 });

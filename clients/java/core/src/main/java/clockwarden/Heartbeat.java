@@ -51,7 +51,7 @@ final class Heartbeat {
   private void beatUntilStopped(BooleanSupplier isReplaced) {
     try {
       while (!stopping.await(EVERY_MS, TimeUnit.MILLISECONDS)) {
-        beat(isReplaced);
+        sendHeartbeat(isReplaced);
       }
       store.leave(owner);
     } catch (InterruptedException | RuntimeException ignored) {
@@ -59,7 +59,7 @@ final class Heartbeat {
     }
   }
 
-  private void beat(BooleanSupplier isReplaced) {
+  private void sendHeartbeat(BooleanSupplier isReplaced) {
     double sentAt = time.now();
     try {
       store.heartbeat(owner);

@@ -2,7 +2,7 @@
 import { formatDuration } from '../../../base/text/duration.ts';
 import { FORMS, type LogFact, logFact } from '../log-fact.ts';
 import { exactly, hoursAndMinutes, spanMs } from '../span.ts';
-import { notice, type PartialFact, type Row } from './more-messages.ts';
+import { notice, type PartialFact, type Row } from './messages/row.ts';
 import { fromNear, mayBeAboutClock } from './unknown-messages.ts';
 
 /** No program stalls for this long. */
@@ -44,7 +44,7 @@ const etcd = (peer: string | undefined, ms: number) =>
 /** VirtualBox groups the digits of its nanoseconds. */
 const fromNanoseconds = (digits = ''): number => Math.round(Number(digits.replaceAll(' ', '')) / 1e6);
 
-const VICTIMS: Readonly<Record<string, readonly Row[]>> = {
+const APPLICATION_ERRORS: Readonly<Record<string, readonly Row[]>> = {
   etcd: [
     [
       pattern(String.raw`clock difference against peer (\w+) is too high \[(<SPAN>) `),
@@ -213,15 +213,17 @@ const VICTIMS: Readonly<Record<string, readonly Row[]>> = {
   ],
 };
 
-const ROWS = Object.entries(VICTIMS).flatMap(([program, rows]) => rows.map((row) => [program, ...row] as const));
+const ROWS = Object.entries(APPLICATION_ERRORS).flatMap(([program, rows]) =>
+  rows.map((row) => [program, ...row] as const),
+);
 
-export function readVictim(message: string): LogFact | null {
+export function readApplicationError(message: string): LogFact | null {
   if (!mayBeAboutClock(message)) return null;
   for (const [program, matcher, read] of ROWS) {
     const match = matcher.exec(message);
     if (!match) continue;
     const reading = typeof read === 'function' ? read(match.slice(1)) : read;
-    return logFact(reading.kind, `victim:${program}`, fromNear(message, match.index), reading);
+    return logFact(reading.kind, `application:${program}`, fromNear(message, match.index), reading);
   }
   return null;
 }

@@ -18,7 +18,7 @@ export interface KernelProbe {
 const SHORTEST_RATE_SPAN_MS = 500;
 
 /** The sentinel and, where it has loaded, the kernel probe, read as one. */
-export class ClockWatcher {
+export class ClockReader {
   readonly #sentinel: Sentinel;
   #probe: KernelProbe | null = null;
   #lastRaw: ReturnType<KernelProbe['readRaw']> | null = null;

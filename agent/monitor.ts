@@ -3,8 +3,8 @@ import type { Logger } from 'pino';
 import type { Clocks, Now } from '../base/clocks.ts';
 import { within } from '../base/process/within.ts';
 import { readBootId } from './clock/boot-id.ts';
+import { ClockReader } from './clock/reader.ts';
 import { startTicker } from './clock/ticker.ts';
-import { ClockWatcher } from './clock/watcher.ts';
 import { CollectorStatus } from './collector-status.ts';
 import { Engine } from './engine.ts';
 import type { Collector, CollectorRow } from './evidence/collector.ts';
@@ -13,8 +13,8 @@ import { Recorder } from './outputs/audit/recorder.ts';
 import { Spans } from './outputs/audit/spans.ts';
 import type { Answers } from './outputs/http/routes.ts';
 import { logStatus, UpdateLogger } from './outputs/log.ts';
+import { AuditSummary } from './outputs/metrics/audit-summary.ts';
 import { Counts } from './outputs/metrics/counts.ts';
-import { Proof } from './outputs/metrics/proof.ts';
 import { History } from './outputs/page/history.ts';
 import type { Settings } from './settings.ts';
 import type { OverrideRequest } from './store/control-socket.ts';
@@ -37,7 +37,7 @@ export interface Surroundings {
   onTick(now: Now): void;
 }
 
-export interface Watch extends Answers {
+export interface Monitor extends Answers {
   readonly runId: string;
   /** Resolves to whether the override was saved. */
   override(request: OverrideRequest): Promise<boolean>;
@@ -45,7 +45,7 @@ export interface Watch extends Answers {
 }
 
 /** Joins the collectors, the verdict and the state folder. Resolves once there has been a first look at the evidence. */
-export async function startWatch(settings: Settings, surroundings: Surroundings): Promise<Watch> {
+export async function startMonitor(settings: Settings, surroundings: Surroundings): Promise<Monitor> {
   const { clocks, demoStage, log, onTick } = surroundings;
   const rows = surroundings.collectors.filter(({ isOn, daemon }) =>
     daemon ? settings.daemons.includes(daemon.id) : (isOn?.(settings) ?? true),
@@ -56,8 +56,12 @@ export async function startWatch(settings: Settings, surroundings: Surroundings)
   const [saved, bootId] = [await folder.load(), readBootId()];
   const thisBoot = saved && isOfThisBoot(saved, bootId, clocks.monotonicMs()) ? saved : null;
   const boot = { id: bootId, journal: thisBoot?.journal ?? null, chronyConfig: null };
-  const watcher = new ClockWatcher(clocks, thisBoot?.anchor);
-  const snapshot = () => ({ verdict: memoryOf(engine.state, policy), anchor: watcher.anchor, journal: boot.journal });
+  const clockReader = new ClockReader(clocks, thisBoot?.anchor);
+  const snapshot = () => ({
+    verdict: memoryOf(engine.state, policy),
+    anchor: clockReader.anchor,
+    journal: boot.journal,
+  });
 
   const [counts, history, logger] = [new Counts(), new History(), new UpdateLogger(log)];
   const [collectors, statuses]: [Collector[], CollectorStatus[]] = [[], [folderStatus]];
@@ -65,11 +69,11 @@ export async function startWatch(settings: Settings, surroundings: Surroundings)
   const runId = randomUUID().slice(0, 8);
   const auditStatus = new CollectorStatus('audit', logStatus(log));
   statuses.push(auditStatus);
-  const [proof, recorder] = [new Proof(), new Recorder(settings.stateDir, runId, auditStatus)];
-  const spans = new Spans(proof, recorder);
+  const [auditSummary, recorder] = [new AuditSummary(), new Recorder(settings.stateDir, runId, auditStatus)];
+  const spans = new Spans(auditSummary, recorder);
   const from = { bootId, runId, saved: saved?.verdict ?? null, sameBoot: !!thisBoot, events: folder.events.all };
   let started = false;
-  const engine: Engine = new Engine(watcher, policy, from, (update) => {
+  const engine: Engine = new Engine(clockReader, policy, from, (update) => {
     for (const { event } of update.changes) folder.events.record(event);
     if (isWorthSaving(update, folderStatus.up === false)) void folder.save(snapshot);
     counts.add(update);
@@ -79,16 +83,28 @@ export async function startWatch(settings: Settings, surroundings: Surroundings)
     if (started) history.add(update.now.at, update.health);
     if (update.observation?.type === 'tick') onTick(update.now);
   });
-  const parts = { engine, watcher, folder, collectors, statuses, counts, spans, proof, recorder, history, demoStage };
+  const parts = {
+    engine,
+    clockReader,
+    folder,
+    collectors,
+    statuses,
+    counts,
+    spans,
+    auditSummary,
+    recorder,
+    history,
+    demoStage,
+  };
   const answers = answersFrom(parts);
 
   for (const { name, start } of rows) {
     const status = new CollectorStatus(name, logStatus(log));
     statuses.push(status);
-    collectors.push(await start({ settings, observer: engine, status, log, watcher, boot }));
+    collectors.push(await start({ settings, observer: engine, status, log, clockReader, boot }));
   }
   await within(FIRST_LOOK_MS, Promise.all(collectors.map(({ firstLook }) => firstLook)));
-  const stopTicker = startTicker(watcher, engine);
+  const stopTicker = startTicker(clockReader, engine);
   started = true;
   engine.observe({ type: 'tick' });
   const save = () => {

@@ -7,7 +7,7 @@ import type { Span } from '../audit/spans.ts';
 const LIMITS = ['0.001', '0.05', '0.1', '1'] as const;
 const WINDOW_MINUTES = 5;
 
-export class Proof {
+export class AuditSummary {
   readonly limits = LIMITS.map((label) => ({ limitMs: Number(label) * 1e3, withinMs: 0, outsideMs: 0 }));
   /** The worst bound in this minute, and in each of the window's. */
   readonly #minutes = new Map<number, number>();
@@ -29,26 +29,26 @@ export class Proof {
   }
 }
 
-export interface ProofView {
-  readonly proof: Proof;
+export interface AuditSummaryView {
+  readonly auditSummary: AuditSummary;
 }
 
-export const PROOF_FAMILIES: readonly Family<ProofView>[] = [
+export const AUDIT_SUMMARY_FAMILIES: readonly Family<AuditSummaryView>[] = [
   single(
     'clockwarden_worst_error_bound_seconds',
     'The highest error bound at any moment of the last 5 to 6 minutes, with every step counted in.',
-    ({ proof }) => seconds(proof.worstBoundMs),
+    ({ auditSummary }) => seconds(auditSummary.worstBoundMs),
   ),
   byLabel(
     'clockwarden_within_limit_seconds',
     'How long the clock has been within a limit, in seconds, with no break. An excursion, a moment with no bound and a start of the agent each set it to 0.',
     ['limit', LIMITS],
-    ({ proof }, limit) => Math.floor((proof.limits[LIMITS.indexOf(limit)]?.withinMs ?? 0) / 1e3),
+    ({ auditSummary }, limit) => Math.floor((auditSummary.limits[LIMITS.indexOf(limit)]?.withinMs ?? 0) / 1e3),
   ),
   byLabel(
     'clockwarden_outside_limit_seconds_total',
     'The time for which the bound was over a limit, in seconds, or was not known.',
     ['limit', LIMITS],
-    ({ proof }, limit) => Math.ceil(proof.limits[LIMITS.indexOf(limit)]?.outsideMs ?? 0) / 1e3,
+    ({ auditSummary }, limit) => Math.ceil(auditSummary.limits[LIMITS.indexOf(limit)]?.outsideMs ?? 0) / 1e3,
   ),
 ];

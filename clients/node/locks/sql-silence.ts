@@ -4,7 +4,7 @@ import { instant } from '../../../base/instant.ts';
 import type { RowKey, Rows } from '../sql/table.ts';
 import { monotonicClockName } from './clock-name.ts';
 
-interface WatchRow {
+interface SilenceRow {
   readonly version: 1;
   readonly state: string;
   /** By the name of a monotonic clock. */
@@ -18,11 +18,11 @@ async function watchedOnHostMs(table: Rows, key: RowKey, state: string): Promise
   const [clockName, now] = [monotonicClockName(), { monotonicMs: systemClocks.monotonicMs(), wallMs: Date.now() }];
   if (clockName === null) return 0;
   const { revision, text } = await table.read(key);
-  const row: WatchRow | null = JSON.parse(text ?? 'null');
+  const row: SilenceRow | null = JSON.parse(text ?? 'null');
   const firstSeen = row?.version === 1 && row.state === state ? row.firstSeen : {};
   const first = firstSeen[clockName];
   if (first) return Math.max(0, Math.min(now.monotonicMs - first.monotonicMs, now.wallMs - first.wallMs)) || 0;
-  const noted: WatchRow = { version: 1, state, firstSeen: { ...firstSeen, [clockName]: now } };
+  const noted: SilenceRow = { version: 1, state, firstSeen: { ...firstSeen, [clockName]: now } };
   await table.propose(key, revision, JSON.stringify(noted));
   return 0;
 }
