@@ -4,10 +4,11 @@ import type { Clocks, Now } from '../base/clocks.ts';
 import { within } from '../base/process/within.ts';
 import { readBootId } from './clock/boot-id.ts';
 import { ClockReader } from './clock/reader.ts';
-import { startTicker } from './clock/ticker.ts';
+import { sampleKernel, startTicker } from './clock/ticker.ts';
 import { CollectorStatus } from './collector-status.ts';
 import { Engine } from './engine.ts';
 import type { Collector, CollectorRow } from './evidence/collector.ts';
+import { openKernelProbe } from './evidence/kernel/open.ts';
 import { answersFrom } from './outputs/answers.ts';
 import { Recorder } from './outputs/audit/recorder.ts';
 import { Spans } from './outputs/audit/spans.ts';
@@ -21,7 +22,6 @@ import type { OverrideRequest } from './store/control-socket.ts';
 import { savePolicy } from './store/save-policy.ts';
 import { isOfThisBoot } from './store/snapshot.ts';
 import { StateFolder } from './store/state-folder.ts';
-import { memoryOf } from './verdict/start.ts';
 
 /** Enough for a daemon that answers. One that is frozen must not hold up the start. */
 const FIRST_LOOK_MS = 1500;
@@ -56,22 +56,29 @@ export async function startMonitor(settings: Settings, surroundings: Surrounding
   const [saved, bootId] = [await folder.load(), readBootId()];
   const thisBoot = saved && isOfThisBoot(saved, bootId, clocks.monotonicMs()) ? saved : null;
   const boot = { id: bootId, journal: thisBoot?.journal ?? null, chronyConfig: null };
-  const clockReader = new ClockReader(clocks, thisBoot?.anchor);
+  const [counts, history, logger] = [new Counts(), new History(), new UpdateLogger(log)];
+  const [collectors, statuses]: [Collector[], CollectorStatus[]] = [[], [folderStatus]];
+  const addStatus = (name: string) => {
+    const status = new CollectorStatus(name, logStatus(log));
+    statuses.push(status);
+    return status;
+  };
+  // Before the first reading, since saved intervals are on the raw clock.
+  const probe = settings.native ? await openKernelProbe(addStatus('kernel'), () => engine.now()) : null;
+  const clockReader = new ClockReader(clocks, probe, thisBoot?.anchor);
   const snapshot = () => ({
-    verdict: memoryOf(engine.state, policy),
+    verdict: engine.state,
+    timeline: engine.timeline,
     anchor: clockReader.anchor,
     journal: boot.journal,
   });
 
-  const [counts, history, logger] = [new Counts(), new History(), new UpdateLogger(log)];
-  const [collectors, statuses]: [Collector[], CollectorStatus[]] = [[], [folderStatus]];
   const isWorthSaving = savePolicy(policy.maxErrorMs);
   const runId = randomUUID().slice(0, 8);
-  const auditStatus = new CollectorStatus('audit', logStatus(log));
-  statuses.push(auditStatus);
-  const [auditSummary, recorder] = [new AuditSummary(), new Recorder(settings.stateDir, runId, auditStatus)];
+  const [auditSummary, recorder] = [new AuditSummary(), new Recorder(settings.stateDir, runId, addStatus('audit'))];
   const spans = new Spans(auditSummary, recorder);
-  const from = { bootId, runId, saved: saved?.verdict ?? null, sameBoot: !!thisBoot, events: folder.events.all };
+  const memory = { saved: saved?.verdict ?? null, timeline: saved?.timeline ?? null, events: folder.events.all };
+  const from = { bootId, runId, sameBoot: !!thisBoot, ...memory };
   let started = false;
   const engine: Engine = new Engine(clockReader, policy, from, (update) => {
     for (const { event } of update.changes) folder.events.record(event);
@@ -98,10 +105,9 @@ export async function startMonitor(settings: Settings, surroundings: Surrounding
   };
   const answers = answersFrom(parts);
 
+  sampleKernel(clockReader, engine);
   for (const { name, start } of rows) {
-    const status = new CollectorStatus(name, logStatus(log));
-    statuses.push(status);
-    collectors.push(await start({ settings, observer: engine, status, log, clockReader, boot }));
+    collectors.push(await start({ settings, observer: engine, status: addStatus(name), log, boot }));
   }
   await within(FIRST_LOOK_MS, Promise.all(collectors.map(({ firstLook }) => firstLook)));
   const stopTicker = startTicker(clockReader, engine);
@@ -126,6 +132,7 @@ export async function startMonitor(settings: Settings, surroundings: Surrounding
       await Promise.all(collectors.map((collector) => collector.stop?.()));
       logger.flush();
       await within(LAST_SAVE_MS, Promise.all([folder.save(snapshot), recorder.save()]));
+      probe?.close();
     },
   };
 }

@@ -3,6 +3,8 @@ import { resolve } from 'node:path';
 import { UsageError } from './errors.ts';
 import { MAX_SOCKET_PATH_BYTES } from './files.ts';
 
+export const NTP_PORT = 123;
+
 export interface HostAndPort {
   readonly host: string;
   readonly port: number;
@@ -25,7 +27,7 @@ export function parseAddress(text: string): Address {
 
 /** Reads HOST[:PORT] for a time server. Here the host may be a name. */
 export function parseServer(text: string): HostAndPort {
-  const [, bracketed, plain, port = '123'] = /^(?:\[([^\]]+)\]|([\w.-]{1,253}))(?::(\d{1,5}))?$/.exec(text) ?? [];
+  const [, bracketed, plain, port = NTP_PORT] = /^(?:\[([^\]]+)\]|([\w.-]{1,253}))(?::(\d{1,5}))?$/.exec(text) ?? [];
   const host = isIP(text) ? text : (plain ?? (isIP(bracketed ?? '') ? bracketed : undefined));
   if (!host) throw new UsageError('write it as HOST or HOST:PORT, such as ntp1.example.com or [2001:db8::1]:123');
   if (Number(port) < 1 || Number(port) > 65_535) throw new UsageError('a port is from 1 to 65535');

@@ -71,6 +71,11 @@ export class Sentinel {
     };
   }
 
+  /** As of the last reading, with every step that has been measured, however small. */
+  get wallMinusMonotonicMs(): number {
+    return this.#wallMinusMonotonicMs;
+  }
+
   read(): Reading {
     const clocks = this.#clocks;
     const beforeMs = clocks.monotonicMs();

@@ -1,7 +1,7 @@
 import '../agent/process/small-heap.ts';
 import { startAgent } from '../agent/agent.ts';
 import { COLLECTORS } from '../agent/collectors.ts';
-import { witnessName } from '../agent/evidence/witness/witness.ts';
+import { serverName } from '../agent/evidence/sntp/time-server.ts';
 import { type CredentialFiles, readTls } from '../agent/outputs/http/credentials.ts';
 import { createLogger } from '../agent/outputs/log.ts';
 import type { Settings } from '../agent/settings.ts';
@@ -25,6 +25,7 @@ interface AgentFlags extends HostFlags, CredentialFiles {
   readonly settle: string;
   readonly maxJump: string;
   readonly witness?: readonly string[];
+  readonly resample: 'on' | 'off';
   readonly rtc: string;
   readonly chronyInterval: string;
   readonly native: 'auto' | 'off';
@@ -81,7 +82,8 @@ async function readSettings(flags: AgentFlags): Promise<Settings> {
       maxErrorMs: readDuration('--max-error', flags.maxError, '0.001ms', '1d'),
       settleMs: readDuration('--settle', flags.settle, '0s', '10m'),
       maxJumpMs: readDuration('--max-jump', flags.maxJump, '1s', '36500d'),
-      witnesses: witnesses.map(witnessName),
+      resample: flags.resample === 'on',
+      witnesses: witnesses.map(serverName),
       staleAfterMs: 2 * chronyIntervalMs + POLL_ALLOWANCE_MS,
     },
   };
@@ -90,5 +92,5 @@ async function readSettings(flags: AgentFlags): Promise<Settings> {
 function readWitnesses(texts: readonly string[]): HostAndPort[] {
   const servers = texts.filter(Boolean).map((text) => readFlag('--witness', text, parseServer));
   if (servers.length > MOST_WITNESSES) throw new UsageError(`--witness: name at most ${MOST_WITNESSES}`);
-  return [...new Map(servers.map((server) => [witnessName(server), server])).values()];
+  return [...new Map(servers.map((server) => [serverName(server), server])).values()];
 }

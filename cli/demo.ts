@@ -120,6 +120,7 @@ const settingsFor = (port: number, folder: string): Settings => ({
     settleMs: SETTLE_MS,
     staleAfterMs: 5000,
     maxJumpMs: 1e6,
+    resample: false,
     witnesses: [],
   },
 });

@@ -37,6 +37,7 @@ const agentFlags = () => [
     '--witness <server>',
     'HOST[:PORT] of a time server to ask for a second opinion; repeat it, or use commas',
   ).argParser(asList),
+  agentFlag('--resample <mode>', "whether to ask the time daemon's servers when in doubt", ['on', 'off']),
   agentFlag(
     '--rtc <file>',
     'the hardware clock, which shows a pause of the machine; or off',

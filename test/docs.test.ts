@@ -10,7 +10,7 @@ import { findConfigRisks, RISK_CODES } from '../agent/evidence/chrony/config/ris
 import { CHRONY_EXPORTER_FAMILIES } from '../agent/evidence/chrony/exporter-metrics.ts';
 import { CHRONY_FAMILIES } from '../agent/evidence/chrony/metrics.ts';
 import { HOST_FAMILY } from '../agent/evidence/host/collector.ts';
-import { WITNESS_FAMILIES } from '../agent/evidence/witness/collector.ts';
+import { WITNESS_FAMILIES } from '../agent/evidence/sntp/witnesses.ts';
 import { ROUTES } from '../agent/outputs/http/routes.ts';
 import { AGENT_FAMILIES } from '../agent/outputs/metrics/agent.ts';
 import { AUDIT_SUMMARY_FAMILIES } from '../agent/outputs/metrics/audit-summary.ts';

@@ -8,8 +8,7 @@ const GLANCE_MS = 200;
 
 export function sampleKernel(clockReader: ClockReader, observer: Observer): void {
   // Read first, so that a step comes before the sample that was taken after it.
-  observer.now();
-  const sample = clockReader.sampleKernel();
+  const sample = clockReader.sampleKernel(observer.now());
   if (sample) observer.observe(sample);
 }
 

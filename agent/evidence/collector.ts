@@ -1,5 +1,4 @@
 import type { Logger } from 'pino';
-import type { ClockReader } from '../clock/reader.ts';
 import type { CollectorStatus } from '../collector-status.ts';
 import type { VerdictUpdate } from '../engine.ts';
 import type { Settings } from '../settings.ts';
@@ -15,7 +14,6 @@ export interface CollectorContext {
   readonly observer: Observer;
   readonly status: CollectorStatus;
   readonly log: Logger;
-  readonly clockReader: ClockReader;
   /** What collectors have learnt in this boot. `journal` is saved with the state. */
   readonly boot: { readonly id: string; journal: Snapshot['journal']; chronyConfig: ChronyConfig | null };
 }

@@ -86,7 +86,13 @@ export function answersFrom({
     audit(range) {
       // The record must reach this moment, and not only the last tick.
       const now = engine.now();
-      spans.add({ now, health: engine.health(undefined, now), state: engine.state, changes: [] });
+      spans.add({
+        now,
+        health: engine.health(undefined, now),
+        state: engine.state,
+        timeline: engine.timeline,
+        changes: [],
+      });
       return { hostname: hostname(), runId: recorder.runId, files: recorder.read(range) };
     },
     liveness: () => ({ alive: true, agentVersion: VERSION, stateDir: folder.path, problems: problems() }),
@@ -94,12 +100,12 @@ export function answersFrom({
     async metrics() {
       const now = engine.now();
       if (!usage || now.at - usage.at >= USAGE_EVERY_MS) usage = readUsage(now.at);
-      const { state, policy } = engine;
+      const { state, timeline, policy } = engine;
       const [health, report] = [engine.health(undefined, now), followedReport(state)];
       const skewMs = Math.round(steppedMs() - steppedAtStartMs) + 0;
       const own = render({
         now,
-        state,
+        timeline,
         policy,
         health,
         report,
@@ -116,7 +122,7 @@ export function answersFrom({
       const shown = await events(null, EVENTS_ON_PAGE);
       const now = engine.now();
       const health = engine.health(undefined, now);
-      const steps = engine.state.steps.map(({ at, event }) => ({ at, sizeMs: event.sizeMs }));
+      const steps = engine.timeline.steps.map(({ at, event }) => ({ at, sizeMs: event.sizeMs }));
       return {
         ...{ hostname: hostname(), demoStage: demoStage?.(), health, problems: problems(), events: shown },
         chart: { points: [...history.points, { ...health, at: now.at }], steps, limitMs: engine.policy.maxErrorMs },

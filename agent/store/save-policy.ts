@@ -7,18 +7,11 @@ const RETRY_MS = 2000;
 /** Tells when the state is worth saving: at once for anything that a restart would judge differently without. */
 export function savePolicy(maxErrorMs: number): (update: VerdictUpdate, lastSaveFailed: boolean) => boolean {
   let saved: { readonly gist: string; readonly boundMs: number; readonly at: Instant } | null = null;
-  return ({ state, changes, health, now }, lastSaveFailed) => {
-    const { override, firstOkAt, leap, pending, unmeasured } = state;
-    const codes = health.reasons.map(({ code }) => code);
+  return ({ state, timeline, changes, health, now }, lastSaveFailed) => {
+    const { override, leap, dissent, resampling } = state;
     const gist = [
-      health.state,
-      health.evidence,
-      codes,
-      override?.until,
-      firstOkAt,
-      leap?.wallMs,
-      !pending,
-      unmeasured.length,
+      ...[health.state, health.evidence, health.reasons.map(({ code }) => code), health.pendingStepMs === null],
+      ...[override?.until, timeline.firstOkAt, leap?.wallMs, dissent?.isMajority, resampling.lastAt],
     ].join();
     const boundMs = health.errorBoundMs ?? 0;
     const due =

@@ -2,29 +2,25 @@
 import * as v from 'valibot';
 import type { ClockEvent } from '../../base/health.ts';
 import type { Anchor } from '../../base/sentinel.ts';
-import type { Memory } from '../verdict/start.ts';
+import type { Timeline } from '../timeline/state.ts';
+import type { Memory } from '../verdict/state.ts';
 import { parseJson, parseValue } from './parse-json.ts';
 import { STATE_VERSION, type StateFile, StateFileSchema } from './state-format.ts';
 import { MIGRATIONS } from './state-migrations.ts';
 
 export interface Snapshot {
   readonly verdict: Memory;
+  readonly timeline: Timeline;
   readonly anchor: Anchor;
   readonly journal: StateFile['journal'];
 }
 
 /** The schema picks each section's fields, so nothing that the verdict adds is stored by accident. */
-export function formatSnapshot({ verdict, anchor, journal }: Snapshot, unwrittenEvents: readonly ClockEvent[]): string {
-  const file = { ...verdict, boot: verdict, moves: verdict, bound: verdict, anchor, journal, unwrittenEvents };
-  return `${JSON.stringify(v.parse(StateFileSchema, { ...file, version: STATE_VERSION }))}\n`;
-}
+export const formatSnapshot = (snapshot: Snapshot, unwrittenEvents: readonly ClockEvent[]): string =>
+  `${JSON.stringify(v.parse(StateFileSchema, { ...snapshot, unwrittenEvents, version: STATE_VERSION }))}\n`;
 
-export function parseSnapshot(text: string): (Snapshot & Pick<StateFile, 'unwrittenEvents'>) | Error {
-  const file = migrate(parseJson(v.looseObject({ version: v.number() }), text));
-  if (file instanceof Error) return file;
-  const { nextEventId, trustedWallMs, boot, moves, bound, anchor, journal, unwrittenEvents } = file;
-  return { verdict: { nextEventId, trustedWallMs, ...boot, ...moves, ...bound }, anchor, journal, unwrittenEvents };
-}
+export const parseSnapshot = (text: string): (Snapshot & Pick<StateFile, 'unwrittenEvents'>) | Error =>
+  migrate(parseJson(v.looseObject({ version: v.number() }), text));
 
 function migrate(file: { version: number } | Error): StateFile | Error {
   if (file instanceof Error) return file;

@@ -86,7 +86,7 @@ export class StateFolder {
         this.#damaged.delete(path);
       }
       await replace(join(this.path, STATE_FILE), text);
-      await this.events.write(unwritten, snapshot.verdict.nextEventId);
+      await this.events.write(unwritten, snapshot.timeline.nextEventId);
       await this.#spare.remove();
       this.#isSaved = true;
       this.#status.works();

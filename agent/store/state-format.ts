@@ -6,31 +6,78 @@ import { DAEMON_IDS, EVIDENCE_NAMES, REPORTERS } from '../../base/health.ts';
 import { cause, EventSchema, eventId, evidence } from './event-format.ts';
 import { finite } from './parse-json.ts';
 
-export const STATE_VERSION = 2;
+export const STATE_VERSION = 3;
 
 const maybeFinite = v.nullable(finite);
 const instant = v.custom<Instant>((value) => Number.isFinite(value));
 const maybeInstant = v.nullable(instant);
 const maybe = <Entries extends v.ObjectEntries>(entries: Entries) => v.nullable(v.object(entries));
-const added = <Schema extends v.GenericSchema>(schema: Schema) => v.optional(v.nullable(schema), null);
 const listOf = <Entries extends v.ObjectEntries>(entries: Entries) => v.array(v.object(entries));
 
 const span = { at: instant, from: instant, to: instant };
-const slewed = v.object({ at: instant, totalMs: finite });
-const vote = maybe({ adjustedMs: finite, errorMs: finite, takenAfter: instant });
+const interval = v.object({ rawMs: finite, lowMs: finite, highMs: finite, gainMs: finite });
+const maybeInterval = v.nullable(interval);
+const mark = v.object({ rawMs: finite, wallMinusRawMs: finite, offsetMs: finite, jumpedMs: finite });
 
-const boot = v.object({
+const verdict = v.object({
+  trustedWallMs: maybeFinite,
+  override: maybe({ safe: v.boolean(), since: instant, until: instant }),
   bootId: v.string(),
   seenAt: instant,
-  watchingSince: instant,
-  firstOkAt: maybeInstant,
-  recordedVerdict: added(v.string()),
-  isDateAccepted: v.optional(v.boolean(), false),
-  override: maybe({ safe: v.boolean(), since: instant, until: instant }),
+  slewedMs: maybeFinite,
+
+  agreed: maybeInterval,
+  evidence: v.picklist(EVIDENCE_NAMES),
+  updatedAt: maybeInstant,
+  wasCurrent: v.boolean(),
+  challenger: maybeInterval,
+  unsettled: maybeInterval,
+  rate: maybe({ ppm: finite, skewPpm: finite }),
+  rateAnchor: maybe({ interval, overturned: v.boolean() }),
+  sources: listOf({
+    name: v.string(),
+    server: maybe({ host: v.string(), port: finite }),
+    votes: v.boolean(),
+    sample: maybeInterval,
+    wasSelectable: v.boolean(),
+    hasAnsweredAgent: v.boolean(),
+    seen: maybe({ id: finite, ageMs: maybeFinite, late: v.boolean(), mark }),
+  }),
+  lastReport: maybe({
+    daemon: v.picklist(DAEMON_IDS),
+    askedAt: instant,
+    status: v.picklist(['synchronised', 'no_frequency', 'unsynchronised', 'local']),
+    selection: v.picklist(['selected', 'unreachable', 'disagree', 'unselectable']),
+    updateTimeMs: finite,
+    slewPpm: maybeFinite,
+    mark,
+  }),
+  resampling: v.object({ isInDoubt: v.boolean(), lastAt: maybeInstant, wasAnswered: v.boolean(), fruitless: finite }),
+
+  lastJumpAt: maybeInstant,
+  jumpedMs: finite,
+  holdDown: maybe({ kind: v.picklist(['step', 'resume']), sizeMs: finite, at: instant, until: instant }),
+  replayUntil: maybeInstant,
+  leap: maybe({ wallMs: finite, stepMs: finite, slewingMs: maybeFinite }),
+  rtc: maybe({
+    ...{ readAt: instant, rawMs: finite, aheadMs: finite },
+    ...{ steppedMs: finite, movedAt: maybeInstant, gainedMs: maybeFinite },
+  }),
+
+  lastSafe: maybeInterval,
+  isJumpSuspect: v.boolean(),
+  isDateAccepted: v.boolean(),
+  dissent: maybe({ names: v.array(v.string()), interval, isMajority: v.boolean() }),
+  hasAskedWitnesses: v.boolean(),
+  kernelUpdate: maybe({ at: instant, monotonicMs: finite, maxErrorMs: finite, isErrorUnknown: v.boolean() }),
+  outsideMs: finite,
 });
 
-const moves = v.object({
-  lastJumpAt: maybeInstant,
+const timeline = v.object({
+  nextEventId: eventId,
+  watchingSince: instant,
+  firstOkAt: maybeInstant,
+  recordedVerdict: v.nullish(v.string(), null),
   steps: listOf({
     event: v.object({ ...EventSchema.entries, sizeMs: finite }),
     ...span,
@@ -49,70 +96,14 @@ const moves = v.object({
     otherwiseSlew: v.boolean(),
   }),
   lastRollback: maybe({ sizeMs: finite, at: instant }),
-  holdDown: maybe({ eventId, kind: v.picklist(['step', 'resume']), sizeMs: finite, at: instant, until: instant }),
-  replayUntil: maybeInstant,
-  movedSinceSafeMs: added(finite),
-  daemonStepsMs: v.optional(finite, 0),
-  rtcLead: added(v.object({ at: instant, mostMs: finite, slewedMs: maybeFinite })),
-  leap: maybe({ wallMs: finite, stepMs: finite, slewingMs: maybeFinite }),
   slewing: v.boolean(),
   lastSlew: maybe({ event: EventSchema, at: instant, reporters: v.array(v.picklist(REPORTERS)) }),
 });
 
-const bound = v.object({
-  measurements: listOf({
-    evidence: v.picklist(EVIDENCE_NAMES),
-    readAt: instant,
-    readAtMonotonicMs: finite,
-    updatedAt: instant,
-    offsetMs: maybeFinite,
-    errorMs: finite,
-    isErrorUnknown: v.optional(v.boolean(), false),
-    steadyPpm: finite,
-    slewPpm: maybeFinite,
-    slewed: v.nullable(slewed),
-    atUpdate: maybe({ slewed, owedMs: finite }),
-  }),
-  wasCurrent: v.boolean(),
-  worstBoundMs: finite,
-  pending: maybe({ offsetMs: finite, baseMs: finite, seenAt: instant }),
-  unmeasured: listOf({
-    eventId: v.nullable(eventId),
-    at: instant,
-    sizeMs: finite,
-    doubtMs: finite,
-    isPause: v.optional(v.boolean()),
-  }),
-  samplesValidAfter: maybeInstant,
-  dissent: added(v.object({ names: v.array(v.string()), offsetMs: finite, errorMs: finite, isMajority: v.boolean() })),
-  lastReport: maybe({
-    daemon: v.picklist(DAEMON_IDS),
-    askedAt: instant,
-    status: v.picklist(['synchronised', 'no_frequency', 'unsynchronised', 'local']),
-    selection: v.picklist(['selected', 'unreachable', 'disagree', 'unselectable']),
-    updateTimeMs: finite,
-    offsetMs: finite,
-    errorGrowthPpm: finite,
-    sources: listOf({
-      name: v.string(),
-      measuredMs: maybeFinite,
-      age: maybe({ ms: finite, at: instant }),
-      arrivedAfter: maybeInstant,
-      late: v.boolean(),
-      ignored: v.boolean(),
-      last: vote,
-      previous: vote,
-    }),
-  }),
-});
-
 export const StateFileSchema = v.object({
   version: v.literal(STATE_VERSION),
-  nextEventId: eventId,
-  trustedWallMs: maybeFinite,
-  boot,
-  moves,
-  bound,
+  verdict,
+  timeline,
   anchor: v.object({
     wallMinusMonotonicMs: finite,
     uptimeMinusMonotonicMs: finite,

@@ -1,6 +1,8 @@
 // All that the verdict knows of a time daemon. Figures are in milliseconds, and an offset is local minus true time.
+import type { HostAndPort } from '../../base/address.ts';
 import type { Instant } from '../../base/clocks.ts';
 import type { Cause, DaemonId, ReasonCode } from '../../base/health.ts';
+import type { Rate } from './interval.ts';
 
 /** What never changes about a daemon. */
 export interface Daemon {
@@ -10,10 +12,7 @@ export interface Daemon {
   readonly cause: Cause;
   /** The reason that is given while it does not answer, and what to do about it. */
   readonly unreachable: { readonly code: ReasonCode; readonly fixIfRunning: string; readonly fixIfStopped: string };
-  /**
-   * It keeps its offset up to date between samples, and steps by that offset. The others tell only of their last
-   * sample, so a step of theirs stays in the bound until a later sample confirms it.
-   */
+  /** It keeps its offset up to date between samples, and measures them against that. The others tell of the last sample. */
   readonly tracksOffset: boolean;
   /** It shows no sample, only a filter's estimate, which comes round to a jump over many polls. */
   readonly isFiltered?: true;
@@ -44,12 +43,14 @@ export interface Sample {
 
 export interface ReportedSource {
   readonly name: string;
+  /** Where the agent may ask it too: never a reference clock, or a source that the daemon authenticates. */
+  readonly server?: HostAndPort | undefined;
   readonly state: SourceState;
   /** One bit for each of the last eight polls; the lowest is the newest. */
   readonly reach: number;
   readonly sample: Sample | null;
-  /** Where a sample is made of several readings, the time that they span. */
-  readonly sampleSpanMs?: number;
+  /** Its sample is made of the readings of a whole poll. */
+  readonly isAveraged?: boolean;
   /** The daemon follows trusted sources against any number of others, and never an ignored one. */
   readonly role?: 'trusted' | 'ignored' | undefined;
 }
@@ -75,10 +76,8 @@ export interface DaemonReport {
   readonly offsetMs: number;
   /** How far that estimate may be from the true time. */
   readonly errorMs: number;
-  /** How fast the daemon lets `errorMs` grow between updates. */
-  readonly errorGrowthPpm: number;
-  /** The steady correction for the oscillator's error, which is no slew. Null: it is learnt from the kernel. */
-  readonly steadyPpm: number | null;
+  /** The oscillator's. Null where only the kernel's frequency tells it. */
+  readonly rate: Rate | null;
   /** It will step an offset over this, and slew a smaller one, if that is known. */
   readonly stepsOverMs?: number | undefined;
   readonly update: ClockUpdate;
@@ -100,6 +99,16 @@ export const followsSources = (status: DaemonReport['status']): boolean =>
 /** The age of the last update. It is negative after a rollback that the daemon has not measured. */
 export const sinceUpdateMs = ({ offsetMs, update }: DaemonReport, wallMs: number): number =>
   wallMs - offsetMs - update.timeMs;
+
+/** Where the sources are not listed, each clock update stands for a sample, and silence for an unreachable source. */
+export function sourcesOf(report: DaemonReport, wallMs: number): readonly ReportedSource[] {
+  const { sources, status, update, errorMs } = report;
+  if (sources || !followsSources(status)) return sources ?? [];
+  const ageMs = Math.max(0, sinceUpdateMs(report, wallMs) - update.blurMs);
+  const reach = ageMs < 8 * Math.max(64_000, update.intervalMs) ? 0xff : 0;
+  const sample = { ageMs, adjustedMs: 0, measuredMs: update.foundMs, errorMs, id: update.timeMs };
+  return [{ name: update.source, state: 'sync', reach, sample: status === 'synchronised' ? sample : null }];
+}
 
 /** The reach of a source that answered until it missed this many polls. */
 export const reachAfter = (missedPolls: number): number => (0xff << Math.min(8, Math.max(0, missedPolls))) & 0xff;

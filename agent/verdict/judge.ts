@@ -1,67 +1,63 @@
-import type { Instant } from '../../base/clocks.ts';
 import type { Health, State } from '../../base/health.ts';
-import { growthPpm, ownBoundMs, slewRatePpm } from './bound.ts';
-import { dissentReasons, distrustReasons } from './distrust.ts';
+import { boundOf } from './bound.ts';
 import { isCurrent, usesKernel } from './evidence.ts';
 import { implausibleReasons } from './plausibility.ts';
-import { evidenceReasons, holdDownReason, overrideReason } from './reasons.ts';
-import type { Policy, VerdictState } from './state.ts';
-import { unmeasuredStepsMs } from './unmeasured.ts';
+import { rateOf, slewRatePpm } from './rate.ts';
+import { dissentReasons, distrustReasons, holdDownReason, overrideReason, type Step } from './reasons.ts';
+import { evidenceReasons } from './reasons-for-evidence.ts';
+import type { Moment } from './state.ts';
 
 /** No answer is meant to be relied on for longer. */
 const VALID_FOR_MS = 1000;
 
-/** The verdict at an instant. `limitMs` is the caller's own tolerance, where it has one. */
-export function judge(state: VerdictState, policy: Policy, at: Instant, limitMs = policy.maxErrorMs): Health {
-  const {
-    measurements: [measurement],
-    pending,
-  } = state;
+/** The answer. `steps` are the timeline's, and only name a cause. `limitMs` is the caller's own tolerance. */
+export function judge(moment: Moment, steps: readonly Step[], limitMs = moment.policy.maxErrorMs): Health {
+  const { state, now } = moment;
+  const { at } = now;
   const override = state.override && state.override.until > at ? state.override : null;
   const holdDown = state.holdDown && state.holdDown.until > at ? state.holdDown : null;
-  const steppedMs = unmeasuredStepsMs(state);
-  const dissent = state.dissent?.isMajority ? state.dissent : null;
-  const ownMs = ownBoundMs(state, policy, at);
-  const witnessedMs = dissent ? Math.abs(dissent.offsetMs) + dissent.errorMs : 0;
-  const boundMs = Math.max(ownMs, witnessedMs);
-  const current = isCurrent(state, policy, at);
-  const implausible = implausibleReasons(state, policy);
-  const distrust = [...implausible, ...distrustReasons(state, policy, ownMs, limitMs)];
-  const isDisputed = witnessedMs > limitMs;
+  const bound = boundOf(moment);
+  // A leap second that is being slewed is a distance from UTC, but it is the same on every host.
+  const allowedMs = limitMs + (state.leap?.slewingMs ?? 0);
+  const current = isCurrent(moment);
+  const implausible = implausibleReasons(moment);
+  const distrust = [...implausible, ...distrustReasons(moment, bound, limitMs, allowedMs)];
+  const isDisputed = bound !== null && bound.boundMs > Math.max(allowedMs, bound.ownMs);
 
   let name: State = 'unknown';
   if (override) name = 'override';
   else if (holdDown) name = 'settling';
   else if (distrust.length > 0 || isDisputed) name = 'untrusted';
   else if (current) name = 'ok';
-  else if (state.wasCurrent) name = 'holdover';
+  else if (state.wasCurrent && bound) name = 'holdover';
 
-  const holdoverMs = name === 'holdover' ? ((limitMs - boundMs) / growthPpm(state, policy, at)) * 1e6 : null;
+  const slewPpm = slewRatePpm(moment);
+  const growthPpm = rateOf(moment).skewPpm + Math.abs(slewPpm ?? 0);
+  const holdoverMs = name === 'holdover' && bound ? ((allowedMs - bound.boundMs) / growthPpm) * 1e6 : null;
   const refusal = override ? (override.safe ? null : override) : holdDown;
-  const lastStep = state.steps.at(-1);
-  const measuredMs = measurement?.offsetMs ?? null;
-  let offsetMs = measuredMs === null ? null : (pending ? pending.baseMs + pending.offsetMs : measuredMs) + steppedMs;
-  if (dissent && witnessedMs > ownMs) offsetMs = dissent.offsetMs;
+  const lastStep = steps.at(-1);
+  const dissent = dissentReasons(moment, bound, isDisputed);
+  const isKernelsWord = state.evidence === 'kernel' && bound?.boundMs === bound?.ownMs;
   // A daemon whose time is not believed gives no bound either.
-  const isMeasured = measurement !== undefined && !measurement.isErrorUnknown && implausible.length === 0;
-  const isBoundKnown = dissent !== null || isMeasured;
+  const hasNoBound = (isKernelsWord && state.kernelUpdate?.isErrorUnknown) || (implausible.length > 0 && !isDisputed);
+  const isOnKernel = state.evidence !== 'witness' && usesKernel(moment);
   return {
     version: 1,
     safe: override ? override.safe : name === 'ok' || name === 'holdover',
     state: name,
     reasons: [
       ...(override ? [overrideReason(override, at)] : []),
-      ...(holdDown ? [holdDownReason(state, holdDown, at)] : []),
-      ...(isDisputed ? [...dissentReasons(state), ...distrust] : [...distrust, ...dissentReasons(state)]),
-      ...evidenceReasons(state, policy, at, current),
+      ...(holdDown ? [holdDownReason(steps, holdDown, at)] : []),
+      ...(isDisputed ? [...dissent, ...distrust] : [...distrust, ...dissent]),
+      ...evidenceReasons(moment, current, bound?.pendingMs ?? null),
     ],
     epoch: `${state.runId}:${state.jumps}`,
-    evidence: measurement?.evidence ?? state.lastReport?.daemon ?? (usesKernel(state, policy) ? 'kernel' : 'none'),
-    offsetMs: offsetMs === null ? null : toMicroseconds(offsetMs),
-    errorBoundMs: isBoundKnown ? toMicroseconds(boundMs) : null,
-    slewPpm: whole(slewRatePpm(state)),
-    sampleAgeMs: measurement ? whole(at - measurement.updatedAt) : null,
-    pendingStepMs: pending ? toMicroseconds(-pending.offsetMs) : null,
+    evidence: isOnKernel ? 'kernel' : state.evidence === 'none' ? (state.lastReport?.daemon ?? 'none') : state.evidence,
+    offsetMs: bound && !isKernelsWord ? toMicroseconds(bound.offsetMs) : null,
+    errorBoundMs: bound && !hasNoBound ? toMicroseconds(bound.boundMs) : null,
+    slewPpm: whole(slewPpm),
+    sampleAgeMs: state.updatedAt === null ? null : whole(at - state.updatedAt),
+    pendingStepMs: bound?.pendingMs ? toMicroseconds(-bound.pendingMs) : null,
     lastStep: lastStep
       ? { sizeMs: lastStep.event.sizeMs, ageMs: Math.round(at - lastStep.at), cause: lastStep.event.cause }
       : null,

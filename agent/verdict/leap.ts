@@ -1,6 +1,8 @@
+// At a leap second, Unix time itself jumps against the raw clock.
 import type { LeapStatus } from './daemon-report.ts';
-import type { Draft } from './draft.ts';
+import { shift } from './interval.ts';
 import type { JumpSeen } from './observation.ts';
+import { changeIntervals, type Draft } from './state.ts';
 
 const DAY_MS = 86_400_000;
 /** Daemons drop the announcement, or call themselves unsynchronised, for a few seconds around the leap. */
@@ -28,6 +30,7 @@ export function takeLeap({ state, now }: Draft, jump: JumpSeen): boolean {
   // A deleted second is skipped at 23:59:59, and a daemon that steps by itself may be a moment late.
   if (unsteppedWallMs < leap.wallMs - 1100 || lastSeenWallMs > leap.wallMs + 2000) return false;
   state.leap = null;
+  changeIntervals(state, (interval) => shift(interval, leap.stepMs));
   return true;
 }
 
@@ -40,5 +43,6 @@ export function followLeapSlew({ state, now }: Draft, offsetMs: number): void {
     state.leap = owedMs < 1 ? null : { ...leap, slewingMs: Math.min(leap.slewingMs, owedMs) };
   } else if (owedMs > 500 && now.wallMs < leap.wallMs + AROUND_LEAP_MS) {
     state.leap = { ...leap, slewingMs: Math.min(1000, owedMs) };
+    changeIntervals(state, (interval) => shift(interval, leap.stepMs));
   }
 }

@@ -1,7 +1,9 @@
-import type { Instant, Now } from '../../base/clocks.ts';
-import type { Cause } from '../../base/health.ts';
+import type { HostAndPort } from '../../base/address.ts';
+import type { Instant } from '../../base/clocks.ts';
+import type { Cause, DaemonId } from '../../base/health.ts';
 import type { Jump } from '../../base/sentinel.ts';
 import type { Daemon, ReportSeen } from './daemon-report.ts';
+import type { Interval, Reading } from './interval.ts';
 import type { KernelDiscipline, VerdictState } from './state.ts';
 
 export interface JumpSeen extends Jump {
@@ -15,31 +17,25 @@ export interface JumpSeen extends Jump {
 
 export interface KernelSample {
   readonly type: 'kernel';
-  readonly slewedMs: number;
   readonly ratePpm: number | null;
   readonly discipline: KernelDiscipline | null;
 }
 
+/** The hardware clock is ahead of the raw one by between `lowMs` and `highMs`: a whole second, unless its tick was timed. */
 export interface RtcSeen {
   readonly type: 'rtc';
-  readonly askedAt: Instant;
-  /** As Unix time, in whole seconds. */
-  readonly rtcMs: number;
+  readonly lowMs: number;
+  readonly highMs: number;
+  readonly isTick: boolean;
   /** Local time less UTC, since a hardware clock can keep either. */
   readonly zoneMs: number;
 }
 
-export interface WitnessSample {
-  readonly name: string;
-  readonly offsetMs: number;
-  readonly errorMs: number;
-}
-
-/** One round of asking. A silent witness has no sample. */
-export interface WitnessesSeen {
-  readonly type: 'witnesses';
+/** What the daemon's servers, or the witnesses, told the agent itself. One that was silent has no sample. */
+export interface RoundSeen {
+  readonly type: 'round' | 'witnesses';
   readonly askedAt: Instant;
-  readonly samples: readonly WitnessSample[];
+  readonly samples: readonly { readonly name: string; readonly interval: Interval }[];
 }
 
 export interface OverrideGiven {
@@ -78,10 +74,14 @@ export type Observation =
   | KernelSample
   | LogLine
   | RtcSeen
-  | WitnessesSeen
+  | RoundSeen
   | OverrideGiven
   | { readonly type: 'tick' }
   | { readonly type: 'clock_set' }
+  /** A step that the timeline has found in the journal. It can only lengthen the hold-down. */
+  | { readonly type: 'late_step'; readonly at: Instant; readonly sizeMs: number }
+  /** The servers in a daemon's config, for as long as the daemon itself has not listed them. */
+  | { readonly type: 'servers'; readonly daemon: DaemonId; readonly servers: readonly HostAndPort[] }
   /** `expected`: the operator has named the daemon's address, so its silence is a fault even on a host without it. */
   | { readonly type: 'no_report'; readonly daemon: Daemon; readonly message: string; readonly expected: boolean }
   | { readonly type: 'daemons'; readonly running: readonly string[] };
@@ -89,6 +89,6 @@ export type Observation =
 /** The way into the verdict. */
 export interface Observer {
   readonly state: VerdictState;
-  now(): Now;
+  now(): Reading;
   observe(observation: Observation): void;
 }

@@ -1,42 +1,51 @@
 // A daemon can follow its sources to a time that cannot be right, and call itself synchronised.
 import type { Reason } from '../../base/health.ts';
 import { formatStep } from '../../base/text/duration.ts';
-import type { Policy, VerdictState } from './state.ts';
+import type { DaemonReport } from './daemon-report.ts';
+import { gapMs, type Interval, nearestMs, offsetIn } from './interval.ts';
+import { carried } from './rate.ts';
+import type { Draft, Moment } from './state.ts';
 
 /** This program is younger. */
 const EARLIEST_YEAR = 2026;
 const ACCEPT = 'if the time is right, run "clockwarden override accept"';
 
-export function noteDate(state: VerdictState, wallMs: number): void {
-  state.isDateImpossible = wallMs < Date.UTC(EARLIEST_YEAR);
-  state.isDateAccepted &&= state.isDateImpossible;
+export const isDateImpossible = ({ now }: Moment): boolean => now.wallMs < Date.UTC(EARLIEST_YEAR);
+
+function isFar(moment: Moment, interval: Interval | null): boolean {
+  const { state, policy } = moment;
+  if (!interval || !state.lastSafe) return false;
+  return gapMs(carried(moment, state.lastSafe), carried(moment, interval)) > policy.maxJumpMs;
 }
 
-export function noteMove(state: VerdictState, sizeMs: number): void {
-  if (state.movedSinceSafeMs !== null) state.movedSinceSafeMs += sizeMs;
+/** How far the clock has been moved since it was last safe, if that is too far. */
+export function farJumpMs(moment: Moment): number | null {
+  const { state, policy, now } = moment;
+  const lastSafe = state.lastSafe && carried(moment, state.lastSafe);
+  return lastSafe && nearestMs(lastSafe, now) > policy.maxJumpMs ? offsetIn(lastSafe, now) : null;
 }
 
-/** The hardware clock timed the sleep, and may have been wrong by any amount. That excuses no earlier jump. */
-export function noteResume(state: VerdictState, { maxJumpMs }: Policy): void {
-  if (Math.abs(state.movedSinceSafeMs ?? 0) <= maxJumpMs) state.movedSinceSafeMs = null;
+export function confirmJump(draft: Draft, samples: readonly Interval[]): void {
+  if (samples.filter((sample) => isFar(draft, sample)).length > 1) draft.state.lastSafe = null;
 }
 
-/** A far jump needs no second opinion when several sources confirm it, or when the daemon itself rejects it. */
-export function weighJump(state: VerdictState, { maxJumpMs }: Policy, offsetMs: number, confirmations: number): void {
-  const movedMs = state.movedSinceSafeMs ?? 0;
-  if (Math.abs(movedMs) <= maxJumpMs || state.unmeasured.length > 0) return;
-  if (confirmations > 1 || Math.abs(movedMs - offsetMs) <= maxJumpMs) state.movedSinceSafeMs = null;
+/** A source that finds the clock already where it has jumped to is a second word for that, after whoever moved it. */
+export function noteDaemonSample(draft: Draft, foundMs: number, { update }: DaemonReport): void {
+  const { state, policy } = draft;
+  if (update.stepped || Math.abs(foundMs) > policy.maxJumpMs / 2) state.isJumpSuspect = true;
+  else if (!state.isJumpSuspect && isFar(draft, state.challenger ?? state.agreed)) state.lastSafe = null;
 }
 
-export function implausibleReasons(state: VerdictState, policy: Policy): Reason[] {
+export function implausibleReasons(moment: Moment): Reason[] {
+  const { state } = moment;
   const reasons: Reason[] = [];
-  const movedMs = state.movedSinceSafeMs ?? 0;
-  // Another program's step that the source confirms has two words for it. One that it does not is simply an error.
-  if (Math.min(Math.abs(movedMs), Math.abs(state.daemonStepsMs)) > policy.maxJumpMs) {
+  const movedMs = farJumpMs(moment);
+  // A jump that the sources do not follow is simply an error.
+  if (movedMs !== null && isFar(moment, state.agreed)) {
     const message = `a good clock was moved ${formatStep(movedMs)}, and no second source confirms that; ${ACCEPT}`;
     reasons.push({ code: 'implausible_jump', message });
   }
-  if (state.isDateImpossible && !state.isDateAccepted) {
+  if (isDateImpossible(moment) && !state.isDateAccepted) {
     reasons.push({ code: 'implausible_date', message: `the clock shows a date before ${EARLIEST_YEAR}; ${ACCEPT}` });
   }
   return reasons;

@@ -1,112 +1,87 @@
+// What speaks against the clock, in words.
 import type { Instant } from '../../base/clocks.ts';
-import type { Reason } from '../../base/health.ts';
-import { formatDuration, formatStep } from '../../base/text/duration.ts';
-import type { Daemon } from './daemon-report.ts';
-import { daemonAnswers, followedDaemon, usesKernel } from './evidence.ts';
-import type { HoldDown, LastReport, Override, Policy, VerdictState } from './state.ts';
+import type { ClockEvent, Reason } from '../../base/health.ts';
+import { formatDuration, formatOffset, formatStep } from '../../base/text/duration.ts';
+import type { Bound } from './bound.ts';
+import { followedDaemon, followedReport, usesKernel } from './evidence.ts';
+import { FAST_SLEW_PPM, slewRatePpm } from './rate.ts';
+import type { HoldDown, Memory, Moment } from './state.ts';
+import { dissentOffsetMs } from './witnesses.ts';
 
-const HOW_TO_INSTALL = 'install and start chrony ("apt install chrony" or "dnf install chrony")';
+export interface Step {
+  readonly event: ClockEvent & { readonly sizeMs: number };
+  readonly at: Instant;
+}
 
-export function overrideReason({ safe, until }: Override, at: Instant): Reason {
+export function overrideReason({ safe, until }: NonNullable<Memory['override']>, at: Instant): Reason {
   const message = `an operator declared the clock ${safe ? 'safe' : 'unsafe'}, for ${formatDuration(until - at)} more`;
   return { code: 'override', message };
 }
 
-export function holdDownReason(state: VerdictState, holdDown: HoldDown, at: Instant): Reason {
-  const { kind, sizeMs } = holdDown;
+export function holdDownReason(steps: readonly Step[], holdDown: HoldDown, at: Instant): Reason {
   const ago = `${formatDuration(at - holdDown.at)} ago`;
-  if (kind === 'resume') {
-    return { code: 'resumed', message: `the host resumed from ${formatDuration(sizeMs)} of suspend, ${ago}` };
+  if (holdDown.kind === 'resume') {
+    return { code: 'resumed', message: `the host resumed from ${formatDuration(holdDown.sizeMs)} of suspend, ${ago}` };
   }
-  const event = state.steps.find((record) => record.event.id === holdDown.eventId)?.event;
-  const step = formatStep(event?.sizeMs ?? sizeMs);
+  const event = steps.findLast((step) => step.at === holdDown.at)?.event;
+  const { sizeMs } = event ?? holdDown;
   const what = !event || event.cause === 'unknown' ? 'the clock was stepped' : `${event.cause} stepped the clock`;
   const when = event?.evidence[0]?.witness === 'saved_state' ? `while the agent was down, found ${ago}` : ago;
-  return {
-    code: (event?.sizeMs ?? sizeMs) < 0 ? 'step_backward' : 'step_forward',
-    message: `${what} ${step}, ${when}`,
-  };
+  return { code: sizeMs < 0 ? 'step_backward' : 'step_forward', message: `${what} ${formatStep(sizeMs)}, ${when}` };
 }
 
-/** Why there is no current measurement, or why the kernel is standing in for a daemon. */
-export function evidenceReasons(state: VerdictState, policy: Policy, at: Instant, current: boolean): Reason[] {
-  const { lastReport, links } = state;
-  const followed = followedDaemon(state, policy);
-  if (followed && lastReport && daemonAnswers(state, policy, at)) {
-    return current ? [] : reportReasons(state, lastReport, followed);
-  }
-  if (followed && links[followed.id]?.status !== 'failing') {
-    const { name, id, unreachable } = followed;
-    const message = links[id] ? `${name}'s last answer is out of date` : `${name} has not answered yet`;
-    return [{ code: unreachable.code, message }];
-  }
-  return [
-    ...policy.daemons.flatMap((daemon) => unreachableReason(state, daemon)),
-    ...(current || lastReport ? [] : [reasonWithoutReports(state, policy, at)]),
-    ...(state.measurements[0]?.isErrorUnknown ? [BOUND_UNMEASURED] : []),
-  ];
-}
-
-const BOUND_UNMEASURED: Reason = {
-  code: 'bound_unmeasured',
-  message: 'the time daemon tells the kernel no error, so the clock has no known bound; --witness would give one',
-};
-
-/** A daemon that this host does not use is not missed. */
-function unreachableReason({ links, running, lastReport }: VerdictState, { id, name, unreachable }: Daemon): Reason[] {
-  const { code, fixIfRunning, fixIfStopped } = unreachable;
-  const link = links[id];
-  if (link?.status !== 'failing') return [];
-  if (running?.includes(name)) return [{ code, message: `${name} runs, but ${link.message}; ${fixIfRunning}` }];
-  return lastReport?.daemon === id || link.expected ? [{ code, message: `${link.message}; ${fixIfStopped}` }] : [];
-}
-
-function reportReasons(
-  { pending }: VerdictState,
-  { status, selection, sources }: LastReport,
-  { name }: Daemon,
-): Reason[] {
+/** A caller may tolerate a large offset that is being slewed, but never a correction that may come as a step. */
+export function distrustReasons(moment: Moment, bound: Bound | null, limitMs: number, allowedMs: number): Reason[] {
+  const { state, policy } = moment;
   const reasons: Reason[] = [];
-  if (status === 'local') {
-    reasons.push({ code: 'local_reference', message: `${name} follows its own clock ("local"), not a time source` });
+  const { ownMs = 0, pausedMs = 0, pendingMs = null } = bound ?? {};
+  const correctionLimitMs = Math.min(limitMs, policy.maxErrorMs);
+  const isTooWide = ownMs > allowedMs;
+
+  if (pendingMs !== null && Math.abs(pendingMs) > correctionLimitMs) {
+    const message = `the time sources put the clock ${formatOffset(pendingMs)}; ${describeCorrection(moment, pendingMs)}`;
+    reasons.push({ code: 'correction_pending', message });
+  } else if (
+    !isTooWide &&
+    Math.max(pausedMs, state.lastReport ? 0 : Math.abs(state.outsideMs)) > correctionLimitMs &&
+    ownMs > correctionLimitMs
+  ) {
+    reasons.push({
+      code: 'correction_pending',
+      message: 'the clock has not been measured since it was moved, and may be stepped back',
+    });
   }
-  if (selection === 'disagree') {
-    reasons.push({ code: 'sources_disagree', message: `${name}'s sources disagree, and none has a majority` });
-  } else if (selection === 'unreachable') {
-    const message = sources.length === 0 ? `${name} has no sources` : `none of ${name}'s sources answers`;
-    reasons.push({ code: 'sources_lost', message });
-  } else if (selection === 'unselectable' && status === 'synchronised' && !pending) {
-    reasons.push({ code: 'sources_lost', message: `${name}'s sources answer, but it can select none of them` });
+  if (isTooWide) {
+    const message = `the clock may be wrong by ${formatDuration(ownMs)}, over the limit of ${formatDuration(limitMs)}`;
+    reasons.push({ code: 'error_bound_exceeded', message });
   }
-  if (status === 'unsynchronised') {
-    reasons.push({ code: 'not_synchronised', message: `${name} is not synchronised` });
-  } else if (status === 'no_frequency') {
-    const message = `${name} has not yet estimated the clock's frequency, so it gives no error bound`;
-    reasons.push({ code: 'not_synchronised', message });
+  if (pausedMs > correctionLimitMs / 2 && reasons.length > 0) {
+    const message = `the machine was paused for ${formatDuration(pausedMs)} since its sources were last heard`;
+    reasons.unshift({ code: 'paused', message });
   }
-  if (reasons.length === 0 && pending) {
-    reasons.push({ code: 'sources_disagree', message: `${name}'s sources disagree with its estimate of the time` });
+  const slewPpm = usesKernel(moment) ? Math.abs(slewRatePpm(moment) ?? 0) : 0;
+  if (slewPpm > FAST_SLEW_PPM) {
+    const message = `the clock is being slewed by ${(slewPpm / 1e4).toFixed(1)}%, so a large correction is under way`;
+    reasons.push({ code: 'fast_slew', message });
   }
   return reasons;
 }
 
-function reasonWithoutReports(state: VerdictState, policy: Policy, at: Instant): Reason {
-  const {
-    measurements: [measurement],
-    running,
-  } = state;
-  if (usesKernel(state, policy) && measurement && state.kernel?.discipline?.synchronised) {
-    const message = `no daemon has updated the kernel's clock for ${formatDuration(at - measurement.updatedAt)}`;
-    return { code: 'sources_lost', message };
-  }
-  if (measurement?.evidence === 'witness') {
-    const message = `no time daemon answers, and the witnesses were last believed ${formatDuration(at - measurement.updatedAt)} ago`;
-    return { code: 'sources_lost', message };
-  }
-  if (!running?.length) return { code: 'no_time_daemon', message: `no time daemon was found; ${HOW_TO_INSTALL}` };
-  const names = running.join(' and ');
-  const message = usesKernel(state, policy)
-    ? `${names} has not marked the kernel's clock as synchronised`
-    : `${names} runs, but without its reports or the kernel probe nothing shows that it is synchronised`;
-  return { code: 'not_synchronised', message };
+function describeCorrection(moment: Moment, offsetMs: number): string {
+  const name = followedDaemon(moment)?.name;
+  const stepsOverMs = followedReport(moment.state)?.stepsOverMs;
+  if (stepsOverMs === undefined) return `${name} is yet to step or slew it`;
+  return `${name} will ${Math.abs(offsetMs) > stepsOverMs ? 'step' : 'slew'} it, by its config`;
+}
+
+/** Witnesses that only say what the bound says are no news. `isDisputed`: they are what refuses the clock. */
+export function dissentReasons(moment: Moment, bound: Bound | null, isDisputed: boolean): Reason[] {
+  const { dissent } = moment.state;
+  const ownMs = bound?.ownMs ?? 0;
+  const offsetMs = dissentOffsetMs(moment, isDisputed && ownMs <= moment.policy.maxErrorMs ? 0 : ownMs);
+  if (!dissent || offsetMs === null) return [];
+  const { names, isMajority } = dissent;
+  const who = names.length > 1 ? `the witnesses ${names.join(' and ')} put` : `the witness ${names[0]} puts`;
+  const weight = isMajority ? '' : '; it takes two, and most of those that answer, to refuse it';
+  return [{ code: 'witness_disagrees', message: `${who} the clock ${formatOffset(offsetMs)}${weight}` }];
 }

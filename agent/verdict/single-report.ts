@@ -1,8 +1,11 @@
 // The verdict's rules for one report with no history, as `doctor` reads it live and `explain` from a paste.
-import type { Instant } from '../../base/clocks.ts';
-import { consensusOf, votersOf } from './consensus.ts';
+import { SMALLEST_STEP_MS } from '../../base/sentinel.ts';
 import { type DaemonReport, followsSources, type ReportedSource, sinceUpdateMs } from './daemon-report.ts';
-import { NO_SAMPLES } from './source-history.ts';
+import { nearestMs, offsetIn, pin, vote } from './interval.ts';
+import { whoVotes } from './samples.ts';
+
+/** With no history, the daemon's estimate is the clock that its samples are measured against. */
+const ESTIMATE = { rawMs: 0, wallMinusRawMs: 0 };
 
 export interface Assessment {
   readonly synchronised: boolean;
@@ -15,23 +18,25 @@ export interface Assessment {
 }
 
 /** How far ahead of the daemon's estimate most sources put the clock, if they agree that it is off. */
-export function pendingOffsetMs(
-  sources: readonly ReportedSource[],
-  status: DaemonReport['status'] = 'synchronised',
-): number | null {
-  const histories = sources.map(({ name, state, sample }) => {
-    const last = sample && { ...sample, takenAfter: 0 as Instant };
-    // One look shows one sample, so a lone source is believed without saying it twice.
-    return { ...NO_SAMPLES, name, ignored: state === 'unreach', last, previous: last };
-  });
-  const consensus = consensusOf(votersOf(sources, histories, status, false), null);
-  return consensus.kind === 'offset' ? consensus.offsetMs : null;
+export function pendingOffsetMs(sources: readonly ReportedSource[]): number | null {
+  const votes = whoVotes(
+    sources,
+    sources.map(({ state }) => state !== 'unreach'),
+  );
+  // One look shows one sample, so a lone source is believed without saying it twice.
+  const result = vote(
+    sources.flatMap(({ sample, reach }, index) =>
+      sample && votes[index] && reach & 3 ? pin(ESTIMATE, sample.adjustedMs, sample.errorMs) : [],
+    ),
+  );
+  const offsetMs = result && nearestMs(result, ESTIMATE) > 0 ? offsetIn(result, ESTIMATE) : 0;
+  return Math.abs(offsetMs) > SMALLEST_STEP_MS ? offsetMs : null;
 }
 
 /** `wallMs` is the system clock just after the report came, if that is known. */
 export function assess(report: DaemonReport, wallMs: number | null): Assessment {
   const { status, offsetMs, errorMs, sources } = report;
-  const pendingMs = pendingOffsetMs(sources ?? [], status);
+  const pendingMs = pendingOffsetMs(sources ?? []);
   const rolledBackMs = wallMs === null ? 0 : Math.max(0, -sinceUpdateMs(report, wallMs));
   const unseenMs = pendingMs ?? -rolledBackMs;
   const isMeasured = followsSources(status);

@@ -1,19 +1,8 @@
-import { type Instant, type Now, plus } from '../../base/clocks.ts';
+import { type Instant, plus } from '../../base/clocks.ts';
 import type { ClockEvent } from '../../base/health.ts';
-import { formatDuration } from '../../base/text/duration.ts';
-import { measuredBoundMs } from './bound.ts';
-import { beginDraft, type Draft, type Outcome } from './draft.ts';
-import { holdDownForReport } from './hold-down.ts';
-import { noteDate } from './plausibility.ts';
-import { restoreFromEvents } from './restore.ts';
-import type { Policy, VerdictState } from './state.ts';
-import { recordStep } from './step-records.ts';
-
-/** What outlives a restart of the agent. The rest is learnt again. */
-export type Memory = Omit<
-  VerdictState,
-  'runId' | 'jumps' | 'links' | 'kernel' | 'running' | 'isWatching' | 'isDateImpossible'
->;
+import { holdDownLate, reachesThreshold } from './hold-down.ts';
+import { pin, type Reading } from './interval.ts';
+import { change, changeIntervals, type Draft, doubt, type Memory, noticeableMs, type Policy } from './state.ts';
 
 export interface Start {
   readonly bootId: string;
@@ -24,22 +13,37 @@ export interface Start {
   readonly events: readonly ClockEvent[];
 }
 
-/** A restart loses evidence, and that must not lower the bound. */
-export const memoryOf = (state: VerdictState, policy: Policy): Memory => ({
-  ...state,
-  worstBoundMs: measuredBoundMs(state, policy, state.seenAt),
-});
-
-export function start({ bootId, runId, saved, sameBoot, events }: Start, policy: Policy, now: Now): Outcome {
-  const memory = saved && sameBoot ? saved : emptyMemory(bootId, now.at);
-  const fresh = { runId, jumps: 0, links: {}, kernel: null, running: null, isWatching: false, isDateImpossible: false };
-  const draft = beginDraft({ ...memory, ...fresh }, policy, now);
-  noteDate(draft.state, now.wallMs);
-  if (!memory.dissent?.names.some((name) => policy.witnesses.includes(name))) draft.state.dissent = null;
-  draft.state.nextEventId = Math.max(saved?.nextEventId ?? 1, (events.at(-1)?.id ?? 0) + 1);
-  if (!saved) restoreFromEvents(draft, events);
+export function start({ bootId, runId, saved, sameBoot, events }: Start, policy: Policy, now: Reading): Draft {
+  const memory = saved && sameBoot ? saved : emptyMemory(bootId, now);
+  const state = { ...memory, runId, jumps: 0, links: {}, kernel: null, running: null };
+  const draft = { state, policy, now };
+  doubt(state);
+  if (!state.dissent?.names.some((name) => policy.witnesses.includes(name))) state.dissent = null;
+  if ((memory.slewedMs === null) !== (now.slewedMs === null)) changeRawClock(draft, memory.slewedMs);
+  state.slewedMs = now.slewedMs;
+  if (!saved) restoreFromEvents(draft, eventsOfBoot(events, bootId, now));
   else if (!sameBoot) carryOverReboot(draft, saved);
   return draft;
+}
+
+/** With the instant of each. */
+export const eventsOfBoot = (events: readonly ClockEvent[], bootId: string, now: Reading) =>
+  events
+    .filter((event) => event.bootId === bootId && event.monotonicMs <= now.monotonicMs + 1)
+    .map((event) => ({ event, at: plus(now.at, event.monotonicMs - now.monotonicMs) }));
+
+/** The probe has been switched on or off since the last run. */
+function changeRawClock({ state, now }: Draft, slewedMs: number | null): void {
+  const byMs = (now.slewedMs ?? 0) - (slewedMs ?? 0);
+  changeIntervals(state, ({ rawMs, lowMs, highMs, gainMs }) => {
+    return { rawMs: rawMs - byMs, lowMs: lowMs + byMs, highMs: highMs + byMs, gainMs };
+  });
+  const { lastReport, rtc } = state;
+  const mark = lastReport && { ...lastReport.mark, wallMinusRawMs: lastReport.mark.wallMinusRawMs + byMs };
+  state.lastReport = lastReport && mark && { ...lastReport, mark: { ...mark, rawMs: mark.rawMs - byMs } };
+  state.rtc = rtc && { ...rtc, rawMs: rtc.rawMs - byMs, aheadMs: rtc.aheadMs + byMs };
+  state.sources = state.sources.map((source) => ({ ...source, seen: null }));
+  state.rate = state.rateAnchor = null;
 }
 
 function carryOverReboot(draft: Draft, { override, trustedWallMs, seenAt }: Memory): void {
@@ -51,43 +55,39 @@ function carryOverReboot(draft: Draft, { override, trustedWallMs, seenAt }: Memo
   }
   const sizeMs = Math.round(now.wallMs - (trustedWallMs ?? now.wallMs));
   if (sizeMs > -policy.stepThresholdMs) return;
-  const detail = `the host booted into a time at least ${formatDuration(sizeMs)} before the last one that was trusted`;
-  const evidence = [{ witness: 'saved_state', detail } as const];
-  const { event } = recordStep(draft, { sizeMs, cause: 'unknown', evidence, reporters: [], from: now.at, to: now.at });
-  holdDownForReport(draft, { eventId: event.id, kind: 'step', sizeMs, at: now.at });
+  draft.found = { kind: 'boot_rollback', sizeMs };
+  holdDownLate(draft, { kind: 'step', sizeMs, at: now.at });
 }
 
-function emptyMemory(bootId: string, at: Instant): Memory {
-  return {
-    nextEventId: 1,
-    trustedWallMs: null,
-    override: null,
-    bootId,
-    lastJumpAt: null,
-    seenAt: at,
-    watchingSince: at,
-    firstOkAt: null,
-    recordedVerdict: null,
-    isDateAccepted: false,
-    steps: [],
-    stepsForgottenThrough: null,
-    waitingReports: [],
-    lastRollback: null,
-    holdDown: null,
-    replayUntil: null,
-    movedSinceSafeMs: null,
-    daemonStepsMs: 0,
-    rtcLead: null,
-    leap: null,
-    slewing: false,
-    lastSlew: null,
-    measurements: [],
-    wasCurrent: false,
-    worstBoundMs: 0,
-    pending: null,
-    unmeasured: [],
-    samplesValidAfter: null,
-    dissent: null,
-    lastReport: null,
-  };
+/** The state file is lost. That must not make a bad clock good, so all that the events tell is put back. */
+function restoreFromEvents(draft: Draft, events: readonly { event: ClockEvent; at: Instant }[]): void {
+  const { state, policy, now } = draft;
+  let [movedMs, wasSafe, lastState] = [0, false, ''];
+  for (const { event, at } of events) {
+    const { kind, cause, sizeMs, verdict } = event;
+    if (verdict?.state === 'override') {
+      if (sizeMs !== null) state.override = verdict.safe ? null : { safe: false, since: at, until: plus(at, sizeMs) };
+    } else if (verdict) {
+      [state.override, lastState] = [null, verdict.state];
+      if (verdict.state === 'ok') [movedMs, wasSafe] = [0, true];
+    } else if (sizeMs !== null && cause !== 'leap_second') {
+      if (kind === 'step' || kind === 'resume') holdDownLate(draft, { kind, sizeMs, at });
+      movedMs += kind === 'step' ? sizeMs : kind === 'pause' ? -sizeMs : 0;
+    }
+  }
+  // Where no verdicts were kept, only the hold-down is known to stand.
+  if (lastState && reachesThreshold(policy, movedMs)) {
+    state.agreed = pin(now, movedMs, noticeableMs(policy));
+    change(state, { outsideMs: movedMs, lastSafe: wasSafe ? state.agreed : null, isJumpSuspect: true });
+  } else if (lastState === 'untrusted') state.outsideMs = policy.maxErrorMs;
 }
+
+export const emptyMemory = (bootId: string, { at, slewedMs }: Pick<Reading, 'at' | 'slewedMs'>): Memory => ({
+  ...{ trustedWallMs: null, override: null, bootId, seenAt: at, slewedMs },
+  ...{ agreed: null, evidence: 'none', updatedAt: null, wasCurrent: false, challenger: null, unsettled: null },
+  ...{ rate: null, rateAnchor: null, sources: [], lastReport: null },
+  resampling: { isInDoubt: true, lastAt: null, wasAnswered: false, fruitless: 0 },
+  ...{ lastJumpAt: null, jumpedMs: 0, holdDown: null, replayUntil: null, leap: null, rtc: null },
+  ...{ lastSafe: null, isJumpSuspect: false, isDateAccepted: false, dissent: null, hasAskedWitnesses: false },
+  ...{ kernelUpdate: null, outsideMs: 0 },
+});

@@ -4,7 +4,7 @@ import { RISK_FAMILY } from '../../agent/evidence/chrony/config/collector.ts';
 import { CHRONY_EXPORTER_FAMILIES } from '../../agent/evidence/chrony/exporter-metrics.ts';
 import { CHRONY_FAMILIES } from '../../agent/evidence/chrony/metrics.ts';
 import { HOST_FAMILY } from '../../agent/evidence/host/collector.ts';
-import { WITNESS_FAMILIES } from '../../agent/evidence/witness/collector.ts';
+import { WITNESS_FAMILIES } from '../../agent/evidence/sntp/witnesses.ts';
 import { answersFrom } from '../../agent/outputs/answers.ts';
 import { renderer } from '../../base/metric-family.ts';
 

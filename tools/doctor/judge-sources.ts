@@ -1,6 +1,11 @@
 import { ENOUGH_SOURCES } from '../../agent/evidence/chrony/config/sources.ts';
-import { followsSources, type ReportedSource, selectionOf, sinceUpdateMs } from '../../agent/verdict/daemon-report.ts';
-import { updatesAsSource } from '../../agent/verdict/observe-report.ts';
+import {
+  followsSources,
+  type ReportedSource,
+  selectionOf,
+  sinceUpdateMs,
+  sourcesOf,
+} from '../../agent/verdict/daemon-report.ts';
 import { pendingOffsetMs } from '../../agent/verdict/single-report.ts';
 import { formatDuration, formatOffset } from '../../base/text/duration.ts';
 import { type DoctorFinding, finding, warningIf } from './catalogue.ts';
@@ -18,7 +23,7 @@ export function judgeSources({ daemon, report, wallMs }: DaemonReading, chrony: 
     return [finding('sources_lost', 'warning', `${why}${hasUpdated ? age : ''}`, fix)];
   };
   if (!sources) {
-    const isStale = updatesAsSource(report, ageMs)[0]?.reach === 0;
+    const isStale = sourcesOf(report, wallMs)[0]?.reach === 0;
     return isStale ? lost('chronyd has stopped updating the clock', 'run "chronyc sources -v" as root') : [];
   }
   if (sources.length === 0) {

@@ -31,13 +31,14 @@ function statusOf(tracking: Tracking): DaemonReport['status'] {
   return tracking.skewPpm >= PLACEHOLDER_SKEW_PPM ? 'no_frequency' : 'synchronised';
 }
 
-/** A reference clock's sample is made of the readings of a whole poll. */
-export const toReportedSource = (source: Source): ReportedSource =>
-  source.mode === 'reference clock' ? { ...source, sampleSpanMs: 2 ** source.pollLog2 * 1e3 } : source;
+export const toReportedSource = (source: Source): ReportedSource => ({
+  ...source,
+  isAveraged: source.mode === 'reference clock',
+});
 
 function toReportedSources(sources: readonly Source[], config: ChronyConfig | null): ReportedSource[] {
   const roles = config && rolesOf(sources, config);
-  return sources.map((source, index) => ({ ...toReportedSource(source), role: roles?.[index] }));
+  return sources.map((source, index) => ({ ...toReportedSource(source), ...roles?.[index] }));
 }
 
 /** Unknown while a limited makestep may have updates left. `updates` is the least that chronyd has made. */
@@ -56,8 +57,7 @@ export const toDaemonReport = (
   status: statusOf(tracking),
   offsetMs: tracking.offsetMs,
   errorMs: rootDistanceMs(tracking),
-  errorGrowthPpm: tracking.skewPpm + Math.abs(tracking.residualFrequencyPpm) + 1,
-  steadyPpm: 0 - tracking.frequencyPpm,
+  rate: { ppm: 0 - tracking.frequencyPpm, skewPpm: tracking.skewPpm },
   update: {
     source: tracking.refId,
     timeMs: tracking.refTimeMs,

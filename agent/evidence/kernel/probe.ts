@@ -45,13 +45,13 @@ export async function loadKernelProbe(onSet: () => void): Promise<KernelProbe> {
 
   return {
     wasSet: () => read(fd, scratch, 8) < 0 && koffi.errno() === ECANCELED,
-    readRaw() {
+    readSlewedMs() {
       for (let attempt = 1; ; attempt++) {
         const beforeMs = clockMs(CLOCK_MONOTONIC_RAW);
         const monotonicMs = clockMs(CLOCK_MONOTONIC);
         const afterMs = clockMs(CLOCK_MONOTONIC_RAW);
         // The limit widens, so that a slow machine still gets an answer, and a stall never passes for a slew.
-        if (afterMs - beforeMs <= NARROW_BRACKET_MS * attempt) return { rawMs: (beforeMs + afterMs) / 2, monotonicMs };
+        if (afterMs - beforeMs <= NARROW_BRACKET_MS * attempt) return monotonicMs - (beforeMs + afterMs) / 2;
       }
     },
     readDiscipline() {
@@ -69,17 +69,30 @@ export async function loadKernelProbe(onSet: () => void): Promise<KernelProbe> {
 function decodeTimex(timex: Buffer): KernelDiscipline {
   const long = (offset: number) => Number(timex.readBigInt64LE(offset));
   const status = timex.readInt32LE(40);
-  const [maxErrorUs, estimatedErrorUs] = [long(24), long(32)];
+  return toDiscipline({
+    status,
+    offset: long(8),
+    freq: long(16),
+    maxerror: long(24),
+    esterror: long(32),
+    tick: long(88),
+  });
+}
+
+/** The fields of adjtimex, by their own names. The errors are in microseconds. */
+type Timex = Record<'status' | 'offset' | 'freq' | 'maxerror' | 'esterror' | 'tick', number>;
+
+export function toDiscipline({ status, offset, freq, maxerror, esterror, tick }: Timex): KernelDiscipline {
   // ntpd clears STA_UNSYNC as it starts, before it has heard any server.
-  const hasOnlyStarted = status === STA_PLL && estimatedErrorUs === 16;
+  const hasOnlyStarted = status === STA_PLL && esterror === 16;
   return {
     synchronised: !(status & STA_UNSYNC) && !hasOnlyStarted,
-    maxErrorMs: maxErrorUs / 1e3,
+    maxErrorMs: maxerror / 1e3,
     // timesyncd writes 0 to both. phc2sys writes only maxerror, which then grows for a second or two.
-    isErrorUnknown: estimatedErrorUs === 0 || (estimatedErrorUs >= 16e6 && maxErrorUs <= 1000),
-    remainingMs: long(8) / (status & STA_NANO ? 1e6 : 1e3),
+    isErrorUnknown: esterror === 0 || (esterror >= 16e6 && maxerror <= 1000),
+    remainingMs: offset / (status & STA_NANO ? 1e6 : 1e3),
     // A tick is 10,000 us at the nominal rate, so each microsecond more is 100 ppm.
-    frequencyPpm: long(16) / 65536 + (long(88) - 10_000) * 100,
+    frequencyPpm: freq / 65536 + (tick - 10_000) * 100,
     leap: status & STA_INS ? 'insert' : status & STA_DEL ? 'delete' : 'normal',
   };
 }

@@ -1,4 +1,5 @@
 // ntpd-rs, in the verdict's terms. Its figures are in seconds, and an offset is true minus local time.
+import { isIP } from 'node:net';
 import * as v from 'valibot';
 import { printable } from '../../../base/text/printable.ts';
 import { finite } from '../../store/parse-json.ts';
@@ -25,8 +26,6 @@ export const NTPD_RS: Daemon = {
   statusCommand: 'ntp-ctl status',
 };
 
-/** An estimate is taken to be made of this many. */
-const FILTER_POLLS = 8;
 const LEAPS: Readonly<Record<string, LeapStatus>> = { NoWarning: 'normal', Leap61: 'insert', Leap59: 'delete' };
 
 const unixMs = v.pipe(
@@ -39,13 +38,21 @@ const ms = v.pipe(
 );
 const SourceSchema = v.object({
   address: v.string(),
+  nts_cookies: v.nullish(finite),
   ...{ offset: ms, uncertainty: ms, delay: ms, remote_delay: ms, remote_uncertainty: ms },
   ...{ last_update: unixMs, unanswered_polls: finite, poll_interval: finite },
 });
 export const ObservationSchema = v.object({
-  program: v.object({ now: unixMs }),
-  system: v.object({ leap_indicator: v.string(), root_variance_base_time: unixMs, accumulated_steps: finite }),
-  sources: v.array(SourceSchema),
+  system: v.object({
+    leap_indicator: v.string(),
+    root_variance_base_time: v.optional(unixMs),
+    accumulated_steps: finite,
+  }),
+  // Up to 1.1 each source is wrapped, and one whose name has not resolved is a word.
+  sources: v.pipe(
+    v.array(v.union([SourceSchema, v.object({ Observable: SourceSchema }), v.literal('Nothing')])),
+    v.transform((all) => all.flatMap((one) => (one === 'Nothing' ? [] : 'Observable' in one ? one.Observable : one))),
+  ),
 });
 
 function toSource(source: v.InferOutput<typeof SourceSchema>, nowMs: number): ReportedSource {
@@ -53,37 +60,42 @@ function toSource(source: v.InferOutput<typeof SourceSchema>, nowMs: number): Re
   const reach = reachAfter(source.unanswered_polls);
   const errorMs = (source.delay + source.remote_delay) / 2 + source.remote_uncertainty + source.uncertainty;
   const sample = { ageMs: ageOf(takenMs, nowMs), adjustedMs: 0 - offset, measuredMs: 0 - offset, errorMs, id: takenMs };
+  const [, host = '', port] = /^\[?(.+?)]?:(\d+)$/.exec(source.address) ?? [];
   return {
     name: printable(source.address),
+    // Before 1.3 it does not say which sources have NTS.
+    server: source.nts_cookies === null && isIP(host) ? { host, port: Number(port) } : undefined,
     // It does not say which sources it uses.
     state: !takenMs || !reach ? 'unreach' : Math.abs(offset) > errorMs ? 'falseticker' : 'candidate',
     reach,
     sample: takenMs ? sample : null,
-    sampleSpanMs: FILTER_POLLS * 2 ** source.poll_interval * 1e3,
   };
 }
 
 export function toDaemonReport(
-  { program, system, sources }: v.InferOutput<typeof ObservationSchema>,
+  { system, sources }: v.InferOutput<typeof ObservationSchema>,
   stepped: boolean,
+  wallMs: number,
 ): DaemonReport {
-  const listed = sources.map((source) => toSource(source, program.now));
+  const listed = sources.map((source) => toSource(source, wallMs));
   const usable = listed.filter(({ state }) => state === 'candidate');
   const [best] = usable.sort((a, b) => (a.sample?.errorMs ?? 0) - (b.sample?.errorMs ?? 0));
   const { adjustedMs: offsetMs = 0, errorMs = 0 } = best?.sample ?? {};
-  const [leap, timeMs] = [LEAPS[system.leap_indicator] ?? 'unsynchronised', system.root_variance_base_time];
+  const leap = LEAPS[system.leap_indicator] ?? 'unsynchronised';
+  // Up to 1.5 it does not date its updates, and makes one at each sample.
+  const timeMs = system.root_variance_base_time ?? Math.max(0, ...sources.map((source) => source.last_update));
+  const pollLog2 = sources[best ? listed.indexOf(best) : -1]?.poll_interval ?? -Infinity;
   return {
     status: leap === 'unsynchronised' || !timeMs || !best ? 'unsynchronised' : 'synchronised',
     offsetMs,
     errorMs,
-    errorGrowthPpm: 0,
-    steadyPpm: null,
+    rate: null,
     update: {
       source: best?.name ?? '',
       timeMs,
       blurMs: 0,
       foundMs: 0,
-      intervalMs: (best?.sampleSpanMs ?? 0) / FILTER_POLLS,
+      intervalMs: 2 ** pollLog2 * 1e3,
       stepped,
     },
     leap,

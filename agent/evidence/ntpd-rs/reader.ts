@@ -1,5 +1,6 @@
-// ntpd-rs's observation socket sends a length of 8 bytes and that much JSON, and then closes.
+// ntpd-rs's observation socket sends JSON and closes. From 1.2 on, 8 bytes of length come first.
 import { connect } from 'node:net';
+import { systemClocks } from '../../../base/clocks.ts';
 import { errorCode } from '../../../base/errors.ts';
 import { Fault, toFault } from '../../../base/fault.ts';
 import { parseJson } from '../../store/parse-json.ts';
@@ -15,7 +16,7 @@ export async function askNtpdRs(path: string): Promise<string> {
     bytes = Buffer.concat([bytes, chunk]);
     if (bytes.length > MOST_BYTES) throw new Fault('malformed', 'over 1 MiB');
   }
-  return bytes.toString('utf8', 8);
+  return bytes.toString('utf8', bytes[0] === 0 ? 8 : 0);
 }
 
 export function readNtpdRs(path: string): DaemonReader {
@@ -31,7 +32,7 @@ export function readNtpdRs(path: string): DaemonReader {
         throw new Fault('malformed', `ntpd-rs's answer cannot be read: ${observation.message}`);
       const hasStepped = observation.system.accumulated_steps > (steppedSeconds ?? Infinity);
       steppedSeconds = observation.system.accumulated_steps;
-      return toDaemonReport(observation, hasStepped);
+      return toDaemonReport(observation, hasStepped, systemClocks.wallMs());
     },
   };
 }

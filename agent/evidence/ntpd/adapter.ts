@@ -1,4 +1,6 @@
 // ntpd and ntpsec, in the verdict's terms. Their figures are in milliseconds, and an offset is true minus local time.
+import { isIP } from 'node:net';
+import { NTP_PORT } from '../../../base/address.ts';
 import { Fault } from '../../../base/fault.ts';
 import { printable } from '../../../base/text/printable.ts';
 import {
@@ -26,7 +28,7 @@ export const NTPD: Daemon = {
 
 export const SYSTEM_VARIABLES = ['leap', 'refid', 'reftime', 'rootdelay', 'rootdisp', 'offset', 'tc'] as const;
 export const PEER_VARIABLES = [
-  ...['srcadr', 'reach', 'rec', 'flash', 'rootdelay', 'rootdisp', 'offset', 'jitter'],
+  ...['srcadr', 'srcport', 'reach', 'rec', 'flash', 'rootdelay', 'rootdisp', 'offset', 'jitter'],
   ...['filtoffset', 'filtdelay'],
 ] as const;
 
@@ -57,6 +59,9 @@ const STATES: readonly SourceState[] = [
 const [BAD_PACKET, UNREACHABLE] = [0x1ff, 0x1000];
 /** ntpd cuts a list at this length. */
 const LONGEST_LIST = 198;
+/** In a peer's status: it has a key, or NTS. */
+const AUTHENTICATED = 0x4000;
+const REFERENCE_CLOCK = /^127\.127\./;
 const OWN_CLOCK = /^127\.127\.1\./;
 /** In orphan mode, and with the driver for the local clock. */
 const OWN_CLOCK_IDS = ['127.0.0.1', 'LOOP', 'LOCL', 'LOCAL(0)'];
@@ -106,8 +111,11 @@ function toSource({ status, variables }: Peer, systemOffsetMs: number, wallMs: n
   const state = STATES[(status >> 8) & 7] ?? 'unreach';
   const isIgnored =
     OWN_CLOCK.test(name) || (state === 'unreach' && reach !== 0 && number(variables, 'flash') & UNREACHABLE);
+  const isPlainServer = isIP(name) && !REFERENCE_CLOCK.test(name) && !(status & AUTHENTICATED);
   return {
     name,
+    server: isPlainServer ? { host: name, port: Number(variables.get('srcport')) || NTP_PORT } : undefined,
+    isAveraged: REFERENCE_CLOCK.test(name),
     state,
     reach,
     sample: lastSample(variables, systemOffsetMs, wallMs),
@@ -140,8 +148,7 @@ export function toDaemonReport(replies: Replies, wallMs: number): DaemonReport {
     status: isLocal ? 'local' : leap === 'unsynchronised' || !refTimeMs ? 'unsynchronised' : 'synchronised',
     offsetMs,
     errorMs: Math.abs(number(system, 'rootdelay')) / 2 + Math.min(number(system, 'rootdisp'), followedMs),
-    errorGrowthPpm: 0,
-    steadyPpm: null,
+    rate: null,
     update: {
       source: refId,
       timeMs: refTimeMs && refTimeMs - offsetMs,

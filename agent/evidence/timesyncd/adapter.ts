@@ -1,4 +1,5 @@
 // systemd-timesyncd, in the verdict's terms. It knows one sample of one server, and acts on it at once.
+import { NTP_PORT } from '../../../base/address.ts';
 import { type Daemon, type DaemonReport, LEAP_STATUSES, reachAfter } from '../../verdict/daemon-report.ts';
 import { ageOf } from '../ntp-time.ts';
 
@@ -47,27 +48,39 @@ export function decodeMessage(body: Buffer): NtpMessage | null {
   };
 }
 
+/** The last message that timesyncd has acted on. */
+export const actedOn = (message: NtpMessage | null, before: NtpMessage | null | undefined): NtpMessage | null =>
+  (message?.isSpike && before) || message;
+
+/** The property ServerAddress: a family, and as many bytes as it takes. It has none until a name has resolved. */
+export function decodeAddress(body: Buffer): string | undefined {
+  const bytes = body.subarray(16, 16 + body.readUInt32LE(12));
+  return bytes.length === 16 ? bytes.toString('hex').match(/.{4}/g)?.join(':') : bytes.join('.') || undefined;
+}
+
 export interface Timesync {
   readonly server: string;
+  /** The one that its name has resolved to. */
+  readonly address?: string | undefined;
   readonly pollMs: number;
   /** The last message that it acted on. */
   readonly message: NtpMessage | null;
 }
 
-export function toDaemonReport({ server, pollMs, message }: Timesync, wallMs: number): DaemonReport {
+export function toDaemonReport({ server, address, pollMs, message }: Timesync, wallMs: number): DaemonReport {
   const { offsetMs: foundMs = 0, errorMs = 0, receivedMs = 0, leap = 3 } = message ?? {};
   const stepped = !message?.isSpike && Math.abs(foundMs) >= STEPS_FROM_MS;
   const ageMs = ageOf(stepped ? receivedMs - foundMs : receivedMs, wallMs);
   const reach = message ? reachAfter(Math.floor(((ageMs ?? 0) - REPLY_MS) / pollMs)) : 0;
   const sample = message && { ageMs, adjustedMs: 0, measuredMs: foundMs, errorMs, id: receivedMs };
+  const source = { name: server, server: address ? { host: address, port: NTP_PORT } : undefined, reach, sample };
   return {
     status: message ? 'synchronised' : 'unsynchronised',
     offsetMs: stepped ? 0 : foundMs,
     errorMs,
-    errorGrowthPpm: 0,
-    steadyPpm: null,
+    rate: null,
     update: { source: server, timeMs: receivedMs - foundMs, blurMs: 0, foundMs, intervalMs: pollMs, stepped },
     leap: LEAP_STATUSES[leap] ?? 'unsynchronised',
-    sources: server || message ? [{ name: server, state: reach ? 'sync' : 'unreach', reach, sample }] : [],
+    sources: server || message ? [{ ...source, state: reach ? 'sync' : 'unreach' }] : [],
   };
 }

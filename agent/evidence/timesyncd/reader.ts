@@ -3,7 +3,7 @@ import { errorCode } from '../../../base/errors.ts';
 import { Fault, toFault } from '../../../base/fault.ts';
 import { printable } from '../../../base/text/printable.ts';
 import type { DaemonReader } from '../daemon-poller.ts';
-import { decodeMessage, MESSAGE_TYPE, type Timesync, toDaemonReport } from './adapter.ts';
+import { actedOn, decodeAddress, decodeMessage, MESSAGE_TYPE, type Timesync, toDaemonReport } from './adapter.ts';
 import { Bus, BusError, readText } from './bus.ts';
 
 export const MANAGER = {
@@ -27,8 +27,15 @@ export function readTimesyncd(busPath: string): DaemonReader {
     if (known?.message && known.body.equals(body)) return known;
     const message = decodeMessage(body);
     const server = printable(readText(await open.property(MANAGER, 'ServerName', 's'), 4));
+    const address = decodeAddress(await open.property(MANAGER, 'ServerAddress', '(iay)'));
     const pollMs = Number((await open.property(MANAGER, 'PollIntervalUSec', 't')).readBigUInt64LE(8)) / 1e3;
-    known = { body, server, pollMs: pollMs || FIRST_POLL_MS, message: (message?.isSpike && known?.message) || message };
+    known = {
+      body,
+      server,
+      address,
+      pollMs: pollMs || FIRST_POLL_MS,
+      message: actedOn(message, known?.message),
+    };
     return known;
   }
 

@@ -4,7 +4,7 @@ import type { ReasonCode, State } from '../../../base/health.ts';
 import type { VerdictUpdate } from '../../engine.ts';
 import { type BlindReason, larger } from '../../store/audit-format.ts';
 import { followedReport } from '../../verdict/evidence.ts';
-import { unmeasuredStepsMs } from '../../verdict/unmeasured.ts';
+import { errorIn } from '../../verdict/interval.ts';
 
 /** Ten ticks. An agent that was frozen, or a host that was suspended, watched nothing. */
 const LONGEST_SPAN_MS = 10_000;
@@ -29,30 +29,10 @@ export interface Span {
   readonly unixLeadMs: number;
 }
 
-type Reading = Pick<VerdictUpdate, 'now' | 'health' | 'state' | 'changes'> &
+type Reading = Pick<VerdictUpdate, 'now' | 'health' | 'state' | 'timeline' | 'changes'> &
   Partial<Pick<VerdictUpdate, 'observation'>>;
 
 const isDisbelieved = ({ health }: Reading): boolean => health.reasons.some(({ code }) => DISBELIEVED.includes(code));
-
-/**
- * The verdict adds each step to the measured offset until the sources have been heard, which can count one error twice.
- * `heardMs` is the offset from before those steps. An override changes none of this: it is no measurement.
- */
-function figuresOf(reading: Reading, heardMs: number): Pick<Span, 'boundMs' | 'offsetMs'> {
-  const { health, state } = reading;
-  const steppedMs = health.offsetMs === null || state.dissent ? 0 : unmeasuredStepsMs(state);
-  const measuredMs = (health.offsetMs ?? 0) - steppedMs;
-  // A step against the offset undoes it. An offset that has grown with the step is that step.
-  const undoes = measuredMs * steppedMs < 0;
-  const twiceMs = Math.min(Math.abs(steppedMs), Math.max(0, Math.abs(measuredMs) - (undoes ? 0 : Math.abs(heardMs))));
-  const offsetMs =
-    health.offsetMs === null || undoes
-      ? health.offsetMs
-      : Number((health.offsetMs - Math.sign(steppedMs) * twiceMs).toFixed(3));
-  if (!state.wasCurrent || isDisbelieved(reading) || health.errorBoundMs === null) return { boundMs: null, offsetMs };
-  // The verdict excuses a leap second that is being slewed, but it is a distance from UTC.
-  return { boundMs: Math.max(health.errorBoundMs - twiceMs, Math.abs(offsetMs ?? 0)), offsetMs };
-}
 
 function sourceOf({ health, state }: Reading): string {
   const report = health.evidence === state.lastReport?.daemon ? followedReport(state) : null;
@@ -65,7 +45,6 @@ export class Spans {
   #last: (Pick<Span, 'boundMs' | 'offsetMs' | 'state' | 'confirmedAt'> & { readonly at: Instant }) | null = null;
   /** When the daemon last updated the clock, and the time before. An update can rest on a sample one poll old. */
   #updates: readonly Instant[] = [];
-  #heardMs = 0;
   /** When witnesses last answered, and none disagreed. */
   #witnessedAt = Infinity;
   readonly #takers: readonly { add(span: Span): void }[];
@@ -76,16 +55,15 @@ export class Spans {
 
   /** Ends a span, and begins the next. */
   add(update: Reading): void {
-    const { now, health, state, changes, observation } = update;
-    const [measurement] = state.measurements;
-    if (measurement && measurement.updatedAt !== this.#updates[0]) {
-      this.#updates = [measurement.updatedAt, ...this.#updates.slice(0, 1)];
-    }
-    const confirmedAt = Math.min(now.at, state.rtcLead?.at ?? now.at, ...this.#updates) as Instant;
-    if (state.unmeasured.length === 0) this.#heardMs = health.offsetMs ?? 0;
+    const { now, health, state, timeline, changes, observation } = update;
+    const { updatedAt, agreed } = state;
+    if (updatedAt !== null && updatedAt !== this.#updates[0]) this.#updates = [updatedAt, ...this.#updates.slice(0, 1)];
+    const confirmedAt = Math.min(now.at, state.rtc?.readAt ?? now.at, ...this.#updates) as Instant;
     const isWitnessed = observation?.type === 'witnesses' && observation.samples.length > 0;
     if (isWitnessed && !state.dissent) this.#witnessedAt = now.at;
-    const [last, { boundMs, offsetMs }] = [this.#last, figuresOf(update, this.#heardMs)];
+    // An override changes none of this: it is no measurement.
+    const [last, { offsetMs }] = [this.#last, health];
+    const boundMs = state.wasCurrent && !isDisbelieved(update) ? health.errorBoundMs : null;
     this.#last = { at: now.at, boundMs, offsetMs, state: health.state, confirmedAt };
     if (!last) return;
 
@@ -102,8 +80,12 @@ export class Spans {
       if (event.kind === 'clock_set') blind ??= 'clock_set';
       if (event.kind !== 'step' || event.cause === 'leap_second' || event.sizeMs === previous?.sizeMs) continue;
       // The clock was wrong by that much after the step or, if the step put it right, before.
-      worstMs = larger(worstMs, Math.abs(event.sizeMs ?? 0) + (measurement?.errorMs ?? 0));
-      since = Math.min(since, last.confirmedAt, state.steps.find((step) => step.event.id === event.id)?.from ?? since);
+      worstMs = larger(worstMs, Math.abs(event.sizeMs ?? 0) + (agreed ? errorIn(agreed) : 0));
+      since = Math.min(
+        since,
+        last.confirmedAt,
+        timeline.steps.find((step) => step.event.id === event.id)?.from ?? since,
+      );
     }
     const span: Span = {
       from: last.at,
@@ -116,7 +98,7 @@ export class Spans {
       state: last.state,
       evidence: health.evidence,
       source: sourceOf(update),
-      unixLeadMs: now.wallMs - (offsetMs ?? unmeasuredStepsMs(state)) - now.at,
+      unixLeadMs: now.wallMs - (offsetMs ?? state.outsideMs) - now.at,
     };
     for (const taker of this.#takers) taker.add(span);
   }

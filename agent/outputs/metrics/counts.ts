@@ -1,5 +1,5 @@
 import type { Cause, ClockEvent, EventKind } from '../../../base/health.ts';
-import type { Outcome } from '../../verdict/draft.ts';
+import type { Outcome } from '../../timeline/draft.ts';
 
 const rollbackMs = (event: ClockEvent | null): number =>
   event?.kind === 'step' && event.cause !== 'leap_second' ? Math.max(0, -(event.sizeMs ?? 0)) : 0;

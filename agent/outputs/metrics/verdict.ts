@@ -1,13 +1,14 @@
 import type { Now } from '../../../base/clocks.ts';
 import { CAUSES, EVIDENCE_NAMES, type Health, REASON_CODES, STATES } from '../../../base/health.ts';
 import { byLabel, type Family, seconds, single } from '../../../base/metric-family.ts';
-import type { Policy, VerdictState } from '../../verdict/state.ts';
+import type { Timeline } from '../../timeline/state.ts';
+import type { Policy } from '../../verdict/state.ts';
 import type { Counts } from './counts.ts';
 
 export interface VerdictView {
   readonly now: Now;
   readonly health: Health;
-  readonly state: VerdictState;
+  readonly timeline: Timeline;
   readonly policy: Policy;
   readonly counts: Counts;
   /** The sum of the steps since the agent started. */
@@ -18,10 +19,10 @@ const DIRECTIONS = ['backward', 'forward'] as const;
 const RECENT_MS = 10 * 60_000;
 
 /** A clock is expected to be stepped at boot, and a leap second is no fault. */
-function largestRecentStep({ state, now }: VerdictView, direction: (typeof DIRECTIONS)[number]) {
-  const since = Math.max(state.firstOkAt ?? Number.POSITIVE_INFINITY, now.at - RECENT_MS);
+function largestRecentStep({ timeline, now }: VerdictView, direction: (typeof DIRECTIONS)[number]) {
+  const since = Math.max(timeline.firstOkAt ?? Number.POSITIVE_INFINITY, now.at - RECENT_MS);
   const sign = direction === 'backward' ? -1 : 1;
-  return state.steps
+  return timeline.steps
     .filter(({ at, event }) => at >= since && event.cause !== 'leap_second' && sign * event.sizeMs > 0)
     .map(({ at, event }) => ({ sizeMs: sign * event.sizeMs, ageMs: Math.round(now.at - at), cause: event.cause }))
     .sort((a, b) => a.sizeMs - b.sizeMs)
@@ -97,12 +98,12 @@ export const VERDICT_FAMILIES: readonly Family<VerdictView>[] = [
   ms(
     'last_rollback_seconds',
     "The size of this boot's last backward step, as a positive number.",
-    ({ state }) => state.lastRollback && -state.lastRollback.sizeMs,
+    ({ timeline }) => timeline.lastRollback && -timeline.lastRollback.sizeMs,
   ),
   ms(
     'last_rollback_age_seconds',
     'The time since that rollback.',
-    ({ state, now }) => state.lastRollback && Math.round(now.at - state.lastRollback.at),
+    ({ timeline, now }) => timeline.lastRollback && Math.round(now.at - timeline.lastRollback.at),
   ),
   byLabel(
     'clockwarden_largest_recent_step_seconds',

@@ -1,5 +1,5 @@
 import { describe, expect } from 'vitest';
-import { Witness } from '../../../agent/evidence/witness/witness.ts';
+import { TimeServer } from '../../../agent/evidence/sntp/time-server.ts';
 import { parseServer } from '../../../base/address.ts';
 import { test } from '../../rig/test.ts';
 import { until } from '../../rig/until.ts';
@@ -13,7 +13,7 @@ async function witnessOf(rig, spoil = () => {}) {
   server.spoil = spoil;
   let skippedMs = 0;
   const observer = { now: () => ({ at: performance.now() + skippedMs, wallMs: Date.now() }) };
-  const witness = new Witness(server);
+  const witness = new TimeServer(server);
   async function askAfter(seconds, isUrgent = false) {
     skippedMs += seconds * 1000;
     await witness.ask(observer, new Set(), isUrgent);

@@ -1,5 +1,5 @@
 // Whether two facts are about the same event.
-import { sizeTolerance } from '../../../agent/verdict/observe-jump.ts';
+import { sizeTolerance } from '../../../agent/timeline/jumps.ts';
 import type { LocatedFact } from '../log-fact.ts';
 import { unexplainedMs } from '../wall.ts';
 

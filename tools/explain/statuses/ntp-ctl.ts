@@ -40,7 +40,7 @@ export const NTP_CTL: StatusFormat = {
     if (isCut || (sources.length === 0 && stratum !== NO_STRATUM)) return cutShort(command);
     const leap_indicator = stratum === NO_STRATUM ? 'Unknown' : 'NoWarning';
     const system = { leap_indicator, root_variance_base_time: 1, accumulated_steps: 0 };
-    const status = toStatus(NTPD_RS, command, toDaemonReport({ program: { now: 1 }, system, sources }, false));
+    const status = toStatus(NTPD_RS, command, toDaemonReport({ system, sources }, false, 1));
     return { ...status, problems: [...status.problems, ...judgeStratum(stratum)] };
   },
 };

@@ -9,6 +9,7 @@ import type { ConfigRisk } from '../../config-risk.ts';
 import { findTimeDaemons } from '../../host/daemons.ts';
 import { loadConfig } from './find.ts';
 import { findConfigRisks, RISK_CODES } from './risks.ts';
+import { serversIn } from './roles.ts';
 
 export const RISK_FAMILY = byLabel(
   'clockwarden_config_risk',
@@ -51,9 +52,9 @@ class ConfigCollector implements Collector {
     return this.#render(this.risks);
   }
 
-  follow({ state: { lastReport, links }, changes, now }: VerdictUpdate): void {
+  follow({ state: { lastReport, links, sources }, changes, now }: VerdictUpdate): void {
     // A restart shows as a gap in its answers, or as a spell with no reference time. DHCP changes the sources.
-    const chronyIs = [links.chrony?.status, lastReport?.updateTimeMs === 0, lastReport?.sources.length].join();
+    const chronyIs = [links.chrony?.status, lastReport?.updateTimeMs === 0, lastReport && sources.length].join();
     if (chronyIs !== this.#chronyWas || changes.some(({ event }) => event.kind === 'daemon_started')) {
       this.#wanted = true;
       this.#whileFailing.reset();
@@ -75,6 +76,7 @@ class ConfigCollector implements Collector {
       const config = await loadConfig(settings.chronyConfig, daemons);
       const risks = findConfigRisks(config);
       boot.chronyConfig = config;
+      observer.observe({ type: 'servers', daemon: 'chrony', servers: serversIn(config) });
       for (const finding of risks) {
         if (!this.risks?.some(({ code }) => code === finding.code))
           log[finding.severity === 'info' ? 'info' : 'warn']({ finding }, finding.message);

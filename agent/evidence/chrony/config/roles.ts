@@ -1,4 +1,7 @@
-// Which sources chronyd will follow, by the options in its config. Its report of the sources does not carry them.
+// Which sources chronyd will follow, and which the agent may ask, by the options in its config. Its report of the
+// sources does not carry them.
+import { isIP } from 'node:net';
+import { type HostAndPort, NTP_PORT } from '../../../../base/address.ts';
 import type { ReportedSource } from '../../../verdict/daemon-report.ts';
 import type { Source } from '../reports.ts';
 import { type Directive, NTP_SOURCE_DIRECTIVES } from './directives.ts';
@@ -14,8 +17,20 @@ function refclockName({ args }: Directive, index: number): string {
   return place > 0 ? (args[place + 1] ?? '').slice(0, 4) : `${args[0]?.slice(0, 3)}${index}`;
 }
 
+interface Options extends Record<'noselect' | 'trust' | 'require', boolean> {
+  /** Null if a plain reply would not be the one that chronyd takes. */
+  readonly port: number | null;
+}
+
+function plainPort(directive: Directive): number | null {
+  if (directive.name === 'refclock' || isAuthenticated(directive) || has(directive, 'offset')) return null;
+  const place = directive.args.findLastIndex((arg) => arg.toLowerCase() === 'port');
+  const port = place > 0 ? Number(directive.args[place + 1]) : NTP_PORT;
+  return Number.isInteger(port) && port > 0 && port < 2 ** 16 ? port : null;
+}
+
 /** The options in force, by the name that the config gives each source, in lower case. */
-function optionsByName(config: ChronyConfig): Map<string, Record<'noselect' | 'trust' | 'require', boolean>> {
+function optionsByName(config: ChronyConfig): Map<string, Options> {
   const servers = config.directives.filter(({ name }) => NTP_SOURCE_DIRECTIVES.includes(name));
   const refclocks = config.directives.filter(({ name }) => name === 'refclock');
   const mode = last(config, 'authselectmode')?.args[0]?.toLowerCase() ?? 'mix';
@@ -25,7 +40,10 @@ function optionsByName(config: ChronyConfig): Map<string, Record<'noselect' | 't
     const noselect = has(directive, 'noselect') || (isPlain && dropsPlain);
     const isFavoured = mode === 'mix' && kinds.size === 2 && !isPlain;
     const [trust, require] = [isFavoured || has(directive, 'trust'), isFavoured || has(directive, 'require')];
-    return [name.toLowerCase(), { noselect, trust, require: require && !noselect }] as const;
+    return [
+      name.toLowerCase(),
+      { noselect, trust, require: require && !noselect, port: plainPort(directive) },
+    ] as const;
   };
   return new Map([
     ...servers.map((one) => entry(one.args[0] ?? '', one, !isAuthenticated(one))),
@@ -34,16 +52,32 @@ function optionsByName(config: ChronyConfig): Map<string, Record<'noselect' | 't
 }
 
 /** `prefer` gives no role: it only chooses among sources that agree. */
-export function rolesOf(sources: readonly Source[], config: ChronyConfig): ReportedSource['role'][] {
+export function rolesOf(sources: readonly Source[], config: ChronyConfig): Pick<ReportedSource, 'role' | 'server'>[] {
   const byName = optionsByName(config);
   const options = sources.map(({ name, givenName }) => byName.get((givenName ?? name).toLowerCase()));
   const waitsForRequired =
     [...byName.values()].some(({ require }) => require) &&
     !sources.some(({ reach }, index) => reach !== 0 && (options[index]?.require ?? true));
-  return sources.map(({ state }, index) => {
+  // chrony 3 does not say which name an address came from. A pool's is safe to ask if no source has other options.
+  const isPlainPool =
+    config.directives.some(({ name }) => name === 'pool') &&
+    [...byName.values()].every(({ port }) => port === NTP_PORT);
+  return sources.map(({ name, givenName = name, state, mode }, index) => {
+    const option = options[index];
+    const port = option ? option.port : isPlainPool && givenName === name && NTP_PORT;
+    const server = port && isIP(name) && mode !== 'reference clock' ? { host: name, port } : undefined;
     // A source that is in use shows that the file is not what chronyd runs on.
     const isUsed = state === 'sync' || state === 'candidate';
-    if (!isUsed && (waitsForRequired || options[index]?.noselect)) return 'ignored';
-    return options[index]?.trust ? 'trusted' : undefined;
+    if (!isUsed && (waitsForRequired || option?.noselect)) return { server, role: 'ignored' };
+    return { server, role: option?.trust ? 'trusted' : undefined };
   });
+}
+
+/** For a chronyd that cannot be asked. Names are not looked up, and no server is asked that another source outranks. */
+export function serversIn(config: ChronyConfig): HostAndPort[] {
+  const voters = [...optionsByName(config)].filter(([, { noselect }]) => !noselect);
+  const trusted = voters.filter(([, { trust }]) => trust);
+  const servers = trusted.length > 0 ? trusted : voters;
+  if (servers.some(([, { port }]) => port === null)) return [];
+  return servers.flatMap(([host, { port }]) => (port && isIP(host) ? { host, port } : []));
 }

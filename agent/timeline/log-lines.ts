@@ -1,27 +1,23 @@
 import { plus } from '../../base/clocks.ts';
 import { SMALLEST_STEP_MS } from '../../base/sentinel.ts';
+import { holdDownEnd, reachesThreshold } from '../verdict/hold-down.ts';
+import type { LogLine } from '../verdict/observation.ts';
+import { LOGGED_LATE_MS } from '../verdict/observe.ts';
 import { addEvent, type Draft, eventTimes } from './draft.ts';
-import { holdDownEnd, holdDownForReport, reachesThreshold } from './hold-down.ts';
-import type { LogLine } from './observation.ts';
-import { joinWaitingReports, newEpoch, sizeTolerance } from './observe-jump.ts';
+import { joinWaitingReports, sizeTolerance } from './jumps.ts';
 import type { StepRecord, StepReport } from './state.ts';
-import { isCorrection, joinReport, nearestFit, recordStep, reviseStep, SENTINEL_REPORTER } from './step-records.ts';
+import { joinReport, nearestFit, recordStep, reviseStep, SENTINEL_REPORTER } from './step-records.ts';
 import { addStepReport } from './step-reports.ts';
-import { addUnmeasured, unmeasuredStepsMs } from './unmeasured.ts';
 
-/** The journal stamps a line on receipt, which on a busy host is well after the step. */
-const LOGGED_LATE_MS = 5000;
 /** A line without a size could fit any step, so it must be closer. */
 const HINT_LATE_MS = 2000;
 const LOGGED_EARLY_MS = 1000;
 /** "wrong by" leaves out what was still to be slewed, and the step takes that in too. On a noisy link it is tens of ms. */
 const MOST_LEFT_MS = 250;
-/** The offset at which daemons give up by default, for one that does not say what it found. */
-const USUAL_PANIC_MS = 1_000_000;
 
 export function observeLogLine(draft: Draft, line: LogLine): void {
   const { meaning } = line;
-  if (line.at < draft.state.watchingSince && !stillMatters(draft, line)) return;
+  if (line.at < draft.timeline.watchingSince && !stillMatters(draft, line)) return;
   if (meaning.kind === 'step_hint') {
     addStepReport(draft, toStepReport(line, null, meaning.direction));
   } else if (meaning.kind === 'step' || meaning.kind === 'correction') {
@@ -32,19 +28,6 @@ export function observeLogLine(draft: Draft, line: LogLine): void {
   } else {
     const evidence = [{ witness: 'journal', detail: line.text } as const];
     addEvent(draft, { kind: meaning.kind, sizeMs: null, cause: line.cause, evidence }, line);
-    if (meaning.kind === 'daemon_gave_up') noteGivingUp(draft, line, meaning.sizeMs);
-  }
-}
-
-/** It leaves the kernel's figures healthy, and may exit before any report has shown the offset. */
-function noteGivingUp({ state, now }: Draft, line: LogLine, sizeMs: number | null): void {
-  const [measurement] = state.measurements;
-  if (measurement?.evidence === 'kernel') {
-    // A fresh maxerror would end a mere bound.
-    const offsetMs = sizeMs === null ? USUAL_PANIC_MS : -sizeMs - unmeasuredStepsMs(state);
-    addUnmeasured(state, { eventId: null, at: now.at, sizeMs: offsetMs, doubtMs: 0 });
-  } else if (!measurement || measurement.readAt <= line.at + LOGGED_LATE_MS) {
-    state.worstBoundMs = Math.max(state.worstBoundMs, Math.abs(sizeMs ?? USUAL_PANIC_MS));
   }
 }
 
@@ -71,27 +54,26 @@ function toStepReport(line: LogLine, sizeMs: number | null, direction: number): 
 }
 
 function observeProvenStep(draft: Draft, line: LogLine, report: StepReport, sizeMs: number): void {
-  const { state } = draft;
-  const match = nearestFit(state, report);
+  const { timeline } = draft;
+  const match = nearestFit(timeline, report);
   if (match) {
     joinAndDate(draft, match, line, report);
     return;
   }
-  if (state.stepsForgottenThrough !== null && report.from <= state.stepsForgottenThrough) return;
-  const net = state.steps.find((record) => mayBeNetOf(record, line, sizeMs));
+  if (timeline.stepsForgottenThrough !== null && report.from <= timeline.stepsForgottenThrough) return;
+  const net = timeline.steps.find((record) => mayBeNetOf(record, line, sizeMs));
   if (net) {
     splitNetStep(draft, net, line, report, sizeMs);
     return;
   }
   // The sentinel has not seen it: it came before the agent's first start, or was undone before the next reading.
-  newEpoch(draft);
   recordLoggedStep(draft, line, report, sizeMs);
 }
 
 function recordLoggedStep(draft: Draft, line: LogLine, report: StepReport, sizeMs: number): void {
   const { cause, evidence, reporter, from, to } = report;
   const record = recordStep(draft, { sizeMs, cause, evidence: [evidence], reporters: [reporter], from, to }, line);
-  holdDownForReport(draft, { eventId: record.event.id, kind: 'step', sizeMs, at: line.at });
+  draft.lateSteps.push({ sizeMs, at: line.at });
   joinWaitingReports(draft, record);
 }
 
@@ -111,34 +93,20 @@ function mayBeNetOf({ event, reporters, from, to }: StepRecord, line: LogLine, s
 
 /** The event that has been counted keeps a part with its own direction; the other part becomes a new event. */
 function splitNetStep(draft: Draft, net: StepRecord, line: LogLine, report: StepReport, sizeMs: number): void {
-  const { state } = draft;
   const restMs = Math.round((net.event.sizeMs - sizeMs) * 10) / 10;
   const resize = (partMs: number) => {
     const moment = { at: net.at, wallMs: Date.parse(net.event.wallAfter) };
     return reviseStep(draft, net, { sizeMs: partMs, ...eventTimes(draft, moment, partMs) }, []);
   };
-  const unmeasured = state.unmeasured;
-  let rest: StepRecord;
   if (restMs * net.event.sizeMs > 0) {
-    rest = resize(restMs);
+    resize(restMs);
     recordLoggedStep(draft, line, report, sizeMs);
   } else {
     joinAndDate(draft, resize(sizeMs), line, report);
-    holdDownForReport(draft, { eventId: net.event.id, kind: 'step', sizeMs, at: line.at });
+    draft.lateSteps.push({ sizeMs, at: line.at });
     const { reporters, from, to } = net;
     const moment = { at: net.at, wallMs: Date.parse(net.event.wallAfter) };
-    rest = recordStep(
-      draft,
-      { sizeMs: restMs, cause: 'unknown', evidence: net.event.evidence, reporters, from, to },
-      moment,
-    );
+    recordStep(draft, { sizeMs: restMs, cause: 'unknown', evidence: net.event.evidence, reporters, from, to }, moment);
   }
-  holdDownForReport(draft, { eventId: rest.event.id, kind: 'step', sizeMs: restMs, at: net.at });
-  state.unmeasured = unmeasured.map((move) => {
-    if (move.eventId !== net.event.id) return move;
-    // If the logged part was an error too, no later word on the rest may excuse the whole.
-    return isCorrection(draft, report)
-      ? { ...move, eventId: rest.event.id, sizeMs: restMs }
-      : { ...move, eventId: null };
-  });
+  draft.lateSteps.push({ sizeMs: restMs, at: net.at });
 }

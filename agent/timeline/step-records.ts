@@ -1,15 +1,12 @@
 import { type Instant, latest } from '../../base/clocks.ts';
 import type { Cause, Evidence } from '../../base/health.ts';
-import { addEvent, type Draft, type Moment, reviseEvent } from './draft.ts';
-import type { Policy, StepRecord, StepReport, VerdictState } from './state.ts';
-import { excuseStep } from './unmeasured.ts';
+import { addEvent, type Draft, type EventTime, reviseEvent } from './draft.ts';
+import type { StepRecord, StepReport, Timeline } from './state.ts';
 
 const MOST_RECORDS = 32;
 /** How long a step waits for someone to own up before it is counted as `unknown`. */
 const CAUSE_WAIT_MS = 5000;
 export const SENTINEL_REPORTER = 'sentinel';
-/** The kernel's sync flag, which stayed set through the step. */
-export const SYNC_FLAG_REPORTER = 'sync_flag';
 
 interface NewStep {
   readonly sizeMs: number;
@@ -20,7 +17,7 @@ interface NewStep {
   readonly to: Instant;
 }
 
-export function recordStep(draft: Draft, step: NewStep, moment: Moment = draft.now): StepRecord {
+export function recordStep(draft: Draft, step: NewStep, moment: EventTime = draft.now): StepRecord {
   const { sizeMs, cause, evidence, ...rest } = step;
   const event = addEvent(draft, { kind: 'step', sizeMs, cause, evidence }, moment);
   return keepStep(draft, { ...rest, event, at: moment.at, counted: false });
@@ -36,23 +33,8 @@ export function joinReport(draft: Draft, record: StepRecord, report: StepReport)
   const { event } = record;
   const namesCause = report.cause !== 'unknown' && event.cause !== 'leap_second';
   const cause = namesCause ? report.cause : event.cause;
-  if (isCorrection(draft, report)) excuseStep(draft.state, event.id);
   return reviseStep(draft, record, { cause, evidence: [...event.evidence, report.evidence] }, [report.reporter]);
 }
-
-/** A daemon's steps of a known size follow its sources. Its others, as from the RTC at its start, prove nothing. */
-export function isCorrection(
-  { state, policy }: Draft,
-  { cause, sizeMs }: Pick<StepReport, 'cause' | 'sizeMs'>,
-): boolean {
-  if (cause === 'leap_second') return true;
-  // Where the daemon cannot be asked, its step must stay, to cancel the error that it undoes.
-  if (sizeMs === null || state.measurements[0]?.evidence === 'kernel') return false;
-  return policy.daemons.some((daemon) => daemon.tracksOffset && daemon.cause === cause);
-}
-
-export const isByDaemon = ({ daemons }: Policy, { event, reporters }: StepRecord): boolean =>
-  reporters.includes(SYNC_FLAG_REPORTER) || daemons.some(({ cause }) => cause === event.cause);
 
 type Description = Omit<StepReport, 'evidence' | 'otherwiseSlew'>;
 
@@ -66,41 +48,38 @@ export function reportFits(record: StepRecord, report: Description): boolean {
   );
 }
 
-export function nearestFit(state: VerdictState, report: Description): StepRecord | undefined {
-  return state.steps
+export function nearestFit(timeline: Timeline, report: Description): StepRecord | undefined {
+  return timeline.steps
     .filter((record) => reportFits(record, report))
     .sort((a, b) => Math.abs(a.at - report.at) - Math.abs(b.at - report.at))[0];
 }
 
 export function giveUpOnCauses(draft: Draft): void {
   const overdue = (record: StepRecord) => !record.counted && draft.now.at - record.at >= CAUSE_WAIT_MS;
-  if (!draft.state.steps.some(overdue)) return;
-  draft.state.steps = draft.state.steps.map((record) => (overdue(record) ? count(draft, record) : record));
+  if (!draft.timeline.steps.some(overdue)) return;
+  draft.timeline.steps = draft.timeline.steps.map((record) => (overdue(record) ? count(draft, record) : record));
 }
 
 function count(draft: Draft, record: StepRecord): StepRecord {
   if (record.counted) return record;
-  const { cause, sizeMs, evidence } = record.event;
-  draft.causes.push(cause);
-  // One that was made while the agent was down may have been a daemon's.
-  if (isByDaemon(draft.policy, record) || evidence[0]?.witness === 'saved_state') draft.state.daemonStepsMs += sizeMs;
+  draft.causes.push(record.event.cause);
   return { ...record, counted: true };
 }
 
 export function keepStep(draft: Draft, changed: StepRecord): StepRecord {
-  const { state } = draft;
+  const { timeline } = draft;
   const record = changed.event.cause === 'unknown' ? changed : count(draft, changed);
   const { id, sizeMs, cause } = record.event;
-  const steps = [...state.steps.filter((other) => other.event.id !== id), record].sort(
+  const steps = [...timeline.steps.filter((other) => other.event.id !== id), record].sort(
     (a, b) => a.at - b.at || a.event.id - b.event.id,
   );
   for (const dropped of steps.splice(0, steps.length - MOST_RECORDS)) {
     count(draft, dropped);
-    state.stepsForgottenThrough = latest(state.stepsForgottenThrough ?? dropped.to, dropped.to);
+    timeline.stepsForgottenThrough = latest(timeline.stepsForgottenThrough ?? dropped.to, dropped.to);
   }
-  state.steps = steps;
-  if (sizeMs < 0 && cause !== 'leap_second' && record.at >= (state.lastRollback?.at ?? record.at)) {
-    state.lastRollback = { sizeMs, at: record.at };
+  timeline.steps = steps;
+  if (sizeMs < 0 && cause !== 'leap_second' && record.at >= (timeline.lastRollback?.at ?? record.at)) {
+    timeline.lastRollback = { sizeMs, at: record.at };
   }
   return record;
 }

@@ -1,28 +1,21 @@
 import { errorMessage } from '../../../base/errors.ts';
 import { Fault } from '../../../base/fault.ts';
 import { printable } from '../../../base/text/printable.ts';
-import { sampleKernel } from '../../clock/ticker.ts';
-import type { Collector, CollectorContext } from '../collector.ts';
+import type { KernelProbe } from '../../clock/reader.ts';
+import type { CollectorStatus } from '../../collector-status.ts';
 import { loadKernelProbe } from './probe.ts';
 
 const FORBIDDEN = "adjtimex is forbidden, so the kernel's sync flag cannot be read; drop ProtectClock= from the unit";
 
-/** Gives the clock reader its probe, which it then reads together with the sentinel. */
-export async function collectKernel({ observer, status, clockReader }: CollectorContext): Promise<Collector> {
-  const probe = await loadKernelProbe(() => observer.now()).catch((error: unknown) => {
+/** Null if it does not load, and the status then says why. `onSet` is called at the instant of a step. */
+export async function openKernelProbe(status: CollectorStatus, onSet: () => void): Promise<KernelProbe | null> {
+  const probe = await loadKernelProbe(onSet).catch((error: unknown) => {
     const why = printable(errorMessage(error), 120);
     const fix = 'install the optional package koffi, or use --native off. Steps are still seen, unless they cancel';
     status.fails(new Fault('unavailable', `the kernel probe did not load (${why}); ${fix}`));
   });
-  if (!probe) return {};
+  if (!probe) return null;
   if (probe.readDiscipline()) status.works();
   else status.fails(new Fault('not_permitted', FORBIDDEN));
-  clockReader.useProbe(probe);
-  sampleKernel(clockReader, observer);
-  return {
-    stop() {
-      clockReader.useProbe(null);
-      probe.close();
-    },
-  };
+  return probe;
 }

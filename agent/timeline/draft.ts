@@ -1,6 +1,8 @@
-import type { Instant, Now } from '../../base/clocks.ts';
+import type { Instant } from '../../base/clocks.ts';
 import type { Cause, ClockEvent, EventKind, Evidence } from '../../base/health.ts';
-import type { Policy, VerdictState } from './state.ts';
+import type { Reading } from '../verdict/interval.ts';
+import type { Policy, Draft as VerdictDraft } from '../verdict/state.ts';
+import type { Timeline } from './state.ts';
 
 export interface Change {
   readonly event: ClockEvent;
@@ -9,27 +11,28 @@ export interface Change {
 }
 
 export interface Outcome {
-  readonly state: VerdictState;
+  readonly timeline: Timeline;
   readonly changes: Change[];
   /** One for each step whose cause has become known, or never will be. */
   readonly causes: Cause[];
 }
 
-/** The handling of one observation. `state` is a shallow copy: rules replace its fields, and change nothing inside them. */
+/** The handling of one observation. `timeline` is a shallow copy: rules replace its fields, and change nothing inside them. */
 export interface Draft extends Outcome {
+  /** The verdict, which has seen this observation already. */
+  readonly verdict: Readonly<VerdictDraft>;
   readonly policy: Policy;
-  readonly now: Now;
+  readonly now: Reading;
+  /** Steps that the sentinel did not see, for the hold-down. */
+  readonly lateSteps: { readonly at: Instant; readonly sizeMs: number }[];
 }
 
-export const beginDraft = (state: VerdictState, policy: Policy, now: Now): Draft => ({
-  state: { ...state },
-  changes: [],
-  causes: [],
-  policy,
-  now,
+export const beginDraft = (timeline: Timeline, verdict: VerdictDraft): Draft => ({
+  ...{ timeline: { ...timeline }, verdict, policy: verdict.policy, now: verdict.now },
+  ...{ changes: [], causes: [], lateSteps: [] },
 });
 
-export interface Moment {
+export interface EventTime {
   readonly at: Instant;
   /** The wall time just after it. */
   readonly wallMs: number;
@@ -38,7 +41,7 @@ export interface Moment {
 const LAST_DATE_MS = 8.64e15;
 const iso = (wallMs: number): string => new Date(Math.max(-LAST_DATE_MS, Math.min(LAST_DATE_MS, wallMs))).toISOString();
 
-export function eventTimes({ now }: Draft, moment: Moment, movedMs: number) {
+export function eventTimes({ now }: Draft, moment: EventTime, movedMs: number) {
   return {
     wallBefore: iso(moment.wallMs - movedMs),
     wallAfter: iso(moment.wallMs),
@@ -57,17 +60,17 @@ interface NewEvent<Size> {
 export function addEvent<Size extends number | null>(
   draft: Draft,
   { kind, sizeMs, cause, ...rest }: NewEvent<Size>,
-  moment: Moment = draft.now,
+  moment: EventTime = draft.now,
 ): ClockEvent & { readonly sizeMs: Size } {
   const movedMs = kind === 'step' || kind === 'resume' ? (sizeMs ?? 0) : 0;
-  const id = draft.state.nextEventId++;
+  const id = draft.timeline.nextEventId++;
   const event = {
     id,
     kind,
     sizeMs,
     cause,
     ...eventTimes(draft, moment, movedMs),
-    bootId: draft.state.bootId,
+    bootId: draft.verdict.state.bootId,
     ...rest,
   };
   draft.changes.push({ event, previous: null });
@@ -84,4 +87,4 @@ export function reviseEvent<Event extends ClockEvent>(draft: Draft, previous: Ev
 }
 
 /** The moment of something that was heard of late, with the wall time that the clock would now give it. */
-export const momentAt = ({ now }: Draft, at: Instant): Moment => ({ at, wallMs: now.wallMs - (now.at - at) });
+export const momentAt = ({ now }: Draft, at: Instant): EventTime => ({ at, wallMs: now.wallMs - (now.at - at) });

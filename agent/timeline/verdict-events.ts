@@ -1,14 +1,14 @@
 import type { Evidence, Health } from '../../base/health.ts';
 import { formatDuration } from '../../base/text/duration.ts';
 import { printable } from '../../base/text/printable.ts';
+import type { Observation, OverrideGiven } from '../verdict/observation.ts';
 import { addEvent, type Draft } from './draft.ts';
-import type { Observation, OverrideGiven } from './observation.ts';
 
-/** An event for each change of state, and for each override. Before the first look, every start would be a change. */
+/** An event for each change of state, and for each override. */
 export function recordVerdict(draft: Draft, { state, safe, reasons }: Health, observation: Observation): void {
   const given = observation.type === 'override' ? observation : null;
-  if (!given && (!draft.state.isWatching || draft.state.recordedVerdict === `${state} ${safe}`)) return;
-  draft.state.recordedVerdict = `${state} ${safe}`;
+  if (!given && draft.timeline.recordedVerdict === `${state} ${safe}`) return;
+  draft.timeline.recordedVerdict = `${state} ${safe}`;
   const why = reasons[0] ? `: ${reasons[0].message}` : '';
   const answer: Evidence = { witness: 'agent', detail: `the clock is ${safe ? 'safe' : 'not safe'} (${state})${why}` };
   const evidence = given ? [describeOverride(given), answer] : [answer];

@@ -1,12 +1,14 @@
 // Asks the operator's witnesses for the time, all in one round.
 import { Fault } from '../../../base/fault.ts';
 import { type Family, renderer, seconds } from '../../../base/metric-family.ts';
+import { hasTriedDaemons } from '../../verdict/evidence.ts';
+import { isTimingPause } from '../../verdict/pauses.ts';
 import type { Collector, CollectorContext } from '../collector.ts';
-import { SHORTEST_GAP_MS, USUAL_GAP_MS, Witness } from './witness.ts';
+import { SHORTEST_GAP_MS, TimeServer, USUAL_GAP_MS } from './time-server.ts';
 
-const sampleOf = ({ outcome }: Witness) => (typeof outcome === 'string' ? null : outcome);
+const sampleOf = ({ outcome }: TimeServer) => (typeof outcome === 'string' ? null : outcome);
 
-export const WITNESS_FAMILIES: readonly Family<readonly Witness[]>[] = [
+export const WITNESS_FAMILIES: readonly Family<readonly TimeServer[]>[] = [
   {
     name: 'clockwarden_witness_up',
     help: '1 if the witness gave a sample when it was last asked.',
@@ -22,9 +24,9 @@ export const WITNESS_FAMILIES: readonly Family<readonly Witness[]>[] = [
 ];
 
 export function collectWitnesses({ settings, observer, status }: CollectorContext): Collector {
-  const witnesses = settings.witnesses.map((server) => new Witness(server));
+  const witnesses = settings.witnesses.map((server) => new TimeServer(server));
   const render = renderer(WITNESS_FAMILIES);
-  let [isAsking, lastAt] = [false, 0];
+  let [isAsking, lastAt, looked] = [false, -Infinity, () => {}];
 
   async function round(isUrgent: boolean): Promise<void> {
     const askedAt = observer.now().at;
@@ -34,20 +36,26 @@ export function collectWitnesses({ settings, observer, status }: CollectorContex
     if (faults.length > 0)
       status.fails(new Fault('unavailable', `no sample from the witness ${faults.join(', or from ')}`));
     else status.works();
-    observer.observe({ type: 'witnesses', askedAt, samples: witnesses.flatMap((one) => sampleOf(one) ?? []) });
+    const samples = witnesses.flatMap(({ name, outcome }) =>
+      typeof outcome === 'string' ? [] : { name, interval: outcome.interval },
+    );
+    observer.observe({ type: 'witnesses', askedAt, samples });
+    looked();
     isAsking = false;
   }
 
-  const begin = (at: number, isUrgent: boolean) => {
-    [isAsking, lastAt] = [true, at];
-    return Promise.resolve(isUrgent).then(round);
-  };
   return {
-    firstLook: begin(observer.now().at, true),
-    follow({ state, health, now }) {
+    firstLook: new Promise<void>((resolve) => {
+      looked = resolve;
+    }),
+    follow(update) {
+      const { state, health, now } = update;
       const hasJumped = (state.lastJumpAt ?? 0) >= lastAt;
       const gapMs = hasJumped || state.dissent || !health.safe ? SHORTEST_GAP_MS : USUAL_GAP_MS;
-      if (!isAsking && now.at - lastAt >= gapMs) void begin(now.at, hasJumped);
+      // Whether they are a second opinion or the evidence depends on whether a daemon answers.
+      if (isAsking || now.at - lastAt < gapMs || !hasTriedDaemons(update) || isTimingPause(update)) return;
+      [isAsking, lastAt] = [true, now.at];
+      queueMicrotask(() => void round(hasJumped));
     },
     metrics: () => render(witnesses),
   };

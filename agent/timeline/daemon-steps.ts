@@ -1,19 +1,16 @@
 import { SMALLEST_STEP_MS } from '../../base/sentinel.ts';
 import { formatDuration, formatStep } from '../../base/text/duration.ts';
-import { followsSources, type ReportSeen } from './daemon-report.ts';
+import { followsSources, type ReportSeen } from '../verdict/daemon-report.ts';
+import { FASTEST_SLEW } from '../verdict/rate.ts';
+import { hasUpdated } from '../verdict/reports.ts';
+import type { LastReport } from '../verdict/state.ts';
 import type { Draft } from './draft.ts';
-import { sizeTolerance } from './observe-jump.ts';
-import type { LastReport } from './state.ts';
+import { sizeTolerance } from './jumps.ts';
 import { addStepReport } from './step-reports.ts';
-import { addUnmeasured } from './unmeasured.ts';
-
-/** Linux lets the clock be slewed by a tenth at most, which is a ninth of the slowed clock's own time. */
-export const FASTEST_SLEW = 1 / 9;
 
 /** Joins the daemon's word on a step of its own to that step. */
-export function noteAdmittedStep(draft: Draft, before: LastReport, seen: ReportSeen, updated: boolean): void {
-  const { state, policy, now } = draft;
-  const { daemon } = seen;
+export function noteAdmittedStep(draft: Draft, before: LastReport, seen: ReportSeen): void {
+  const [{ now }, { daemon }, updated] = [draft, seen, hasUpdated(before, seen)];
   const slewableMs = (now.at - before.askedAt) * FASTEST_SLEW;
   const step = daemon.tracksOffset ? vanishedOffset(before, seen, updated, slewableMs) : statedStep(seen, updated);
   if (!step) return;
@@ -30,14 +27,6 @@ export function noteAdmittedStep(draft: Draft, before: LastReport, seen: ReportS
     to: now.at,
     otherwiseSlew: false,
   });
-  // The step itself is in the bound now.
-  if (!daemon.tracksOffset) state.pending = null;
-
-  // A daemon that fails to step, as in a container, may forget the offset and report 0 all the same.
-  const jumped = state.lastJumpAt !== null && state.lastJumpAt >= before.askedAt;
-  if (!jumped && sizeMs !== null && Math.abs(sizeMs) > slewableMs + policy.stepThresholdMs) {
-    addUnmeasured(state, { eventId: null, at: now.at, sizeMs: -sizeMs, doubtMs: 0 });
-  }
 }
 
 function statedStep({ daemon, report: { update } }: ReportSeen, updated: boolean) {
@@ -50,7 +39,7 @@ function statedStep({ daemon, report: { update } }: ReportSeen, updated: boolean
 /** From two successive reports: an offset that was there, or has just been found, is gone. */
 function vanishedOffset(before: LastReport, { daemon, report }: ReportSeen, updated: boolean, slewableMs: number) {
   if (!followsSources(report.status)) return null;
-  const offsetMs = followsSources(before.status) ? before.offsetMs : 0;
+  const offsetMs = followsSources(before.status) ? before.mark.offsetMs : 0;
   const sizeMs = -(offsetMs + (updated ? report.update.foundMs : 0));
   if (Math.abs(sizeMs) < SMALLEST_STEP_MS / 2 || Math.abs(report.offsetMs) > Math.abs(sizeMs) / 10) return null;
   const detail = updated

@@ -1,0 +1,71 @@
+// From the sources' samples to the interval that the verdict rests on.
+import type { EvidenceName } from '../../base/health.ts';
+import { followedReport } from './evidence.ts';
+import { gapMs, type Interval, vote, widthMs } from './interval.ts';
+import { confirmJump } from './plausibility.ts';
+import { carried, learnRate, toldRate } from './rate.ts';
+import { change, type Draft, doubt, noticeableMs } from './state.ts';
+
+/** A source that has missed this many polls after a start is taken for dead. */
+const FIRST_POLLS = 5;
+/** A filter that is coming round to a jump swings by seconds, and calls each estimate exact. */
+const [STILL_FOR_MS, STILL_WITHIN_MS] = [5 * 60_000, 50];
+
+/**
+ * It is taken only when a sample has come. If the loss of a source were enough, the last one to die would win.
+ * `isEstimate`: the samples are those of a filter.
+ */
+export function takeVote(draft: Draft, evidence: EvidenceName, isEstimate = false): void {
+  const { state } = draft;
+  const report = followedReport(state);
+  const chosenName = report?.sources?.find((source) => source.state === 'sync')?.name;
+  const voters = state.sources.filter(({ votes }) => votes);
+  const samples = voters.flatMap(({ sample }) => (sample ? carried(draft, sample) : []));
+  // After a restart on a lossy link, a falseticker can answer twice before any other does, and pass for a lone source.
+  const isStarting = report?.update.timeMs === 0 && report.sources?.every(({ reach }) => reach < 2 ** FIRST_POLLS);
+  if (isStarting && samples.length === 1 && voters.length > 1) return;
+  const chosen = voters.find(({ name }) => name === chosenName)?.sample;
+  const result = vote(samples, chosen && carried(draft, chosen));
+  if (!result) return;
+
+  const agreed = state.agreed && carried(draft, state.agreed);
+  const overturns = agreed !== null && gapMs(agreed, result) > 0;
+  if (isEstimate && (overturns || state.unsettled)) {
+    if (!hasSettled(draft, result)) return;
+  } else if (overturns && samples.length === 1 && !isRepeated(draft, result)) return;
+  state.challenger = null;
+  state.unsettled = isEstimate ? null : state.unsettled && result;
+  confirmJump(draft, samples);
+  // A slow reply, or sources that are split, take nothing from what has been measured.
+  const isMeasured = state.evidence !== 'kernel' && state.evidence !== 'none';
+  const keeps = agreed && isMeasured && !overturns && widthMs(agreed) < widthMs(result);
+  if (keeps) state.evidence = evidence;
+  else agreeOn(draft, result, evidence, overturns);
+}
+
+export function agreeOn(draft: Draft, interval: Interval, evidence: EvidenceName, overturns: boolean): void {
+  const { state, now } = draft;
+  const report = followedReport(state);
+  change(state, { agreed: interval, evidence, outsideMs: 0 });
+  // Without the probe, a daemon's corrections would pass for the oscillator's.
+  if (now.slewedMs !== null || !report) learnRate(draft, interval, overturns, report && toldRate(draft, report));
+}
+
+/** A lone source must say it twice: one wild sample refuses nothing. */
+function isRepeated(draft: Draft, result: Interval): boolean {
+  const { state, policy } = draft;
+  const [before, agreed] = [state.challenger, state.agreed].map((one) => one && carried(draft, one));
+  if (before && agreed && result.lowMs > agreed.highMs === before.lowMs > agreed.lowMs) return true;
+  state.challenger = result;
+  if (agreed && gapMs(agreed, result) > noticeableMs(policy)) doubt(state);
+  return false;
+}
+
+function hasSettled(draft: Draft, result: Interval): boolean {
+  const { state, now } = draft;
+  const before = state.unsettled;
+  if (before && gapMs(carried(draft, before), result) <= STILL_WITHIN_MS)
+    return now.rawMs - before.rawMs >= STILL_FOR_MS;
+  state.unsettled = result;
+  return false;
+}

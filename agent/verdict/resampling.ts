@@ -1,0 +1,50 @@
+// When the agent asks the daemon's servers by itself, and what it makes of their answers.
+import { takeVote } from './agreement.ts';
+import { boundOf } from './bound.ts';
+import { daemonAnswers, followedDaemon, hasTriedDaemons } from './evidence.ts';
+import type { RoundSeen } from './observation.ts';
+import { isTimingPause, mayPrecedePause } from './pauses.ts';
+import type { Draft, Moment, Source } from './state.ts';
+
+/** The wait grows fourfold with each round that changes nothing. */
+const [SHORTEST_GAP_MS, LONGEST_GAP_MS] = [64_000, 4096_000];
+/** One lost packet must not leave a doubt standing, and a firewall must not be tried for ever. */
+const TRIES = 3;
+
+export const sourcesToAsk = ({ state, policy }: Moment): Source[] =>
+  state.sources.filter(({ server, votes }) => policy.resample && server && votes);
+
+/** An old report may be of a clock that has since been moved, so it counts only once a first round has had its chance. */
+export const awaitsFirstRound = (moment: Moment): boolean =>
+  moment.state.resampling.lastAt === null && sourcesToAsk(moment).length > 0;
+
+const isUnsure = (moment: Moment): boolean => (boundOf(moment)?.ownMs ?? Infinity) > moment.policy.maxErrorMs / 2;
+
+export function isRoundDue(moment: Moment): boolean {
+  const { isInDoubt, lastAt, fruitless, wasAnswered } = moment.state.resampling;
+  const waitMs = Math.min(SHORTEST_GAP_MS * 4 ** (isInDoubt ? 0 : Math.max(0, fruitless - 1)), LONGEST_GAP_MS);
+  if (moment.now.at - (lastAt ?? -Infinity) < waitMs) return false;
+  if (!isInDoubt && (wasAnswered || fruitless >= TRIES) && !isUnsure(moment)) return false;
+  return sourcesToAsk(moment).length > 0 && hasTriedDaemons(moment) && !isTimingPause(moment);
+}
+
+export function observeRound(draft: Draft, { askedAt, samples }: RoundSeen): void {
+  const { state } = draft;
+  const isInDoubt = mayPrecedePause(draft, askedAt);
+  const answers = new Map(isInDoubt ? [] : samples.map(({ name, interval }) => [name, interval]));
+  const wasAnswered = answers.size > 0;
+  state.resampling = { ...state.resampling, isInDoubt, lastAt: askedAt, wasAnswered };
+  if (wasAnswered) {
+    const isAlone = !daemonAnswers(draft);
+    state.sources = state.sources.map((source) => {
+      const sample = answers.get(source.name);
+      if (sample) return { ...source, sample, hasAnsweredAgent: true };
+      // One that has never answered the agent may only be behind a firewall.
+      return isAlone || source.hasAnsweredAgent ? { ...source, sample: null } : source;
+    });
+  }
+  const daemon = followedDaemon(draft);
+  if (daemon && (wasAnswered || !state.agreed)) takeVote(draft, daemon.id);
+  const fruitless = wasAnswered && !isUnsure(draft) ? 0 : state.resampling.fruitless + 1;
+  state.resampling = { ...state.resampling, fruitless };
+}
