@@ -11,5 +11,6 @@ export default defineConfig({
     // Live tests spend most of their time waiting for chronyd's next poll.
     maxWorkers: 2,
     maxConcurrency: 3,
+    chaiConfig: { truncateThreshold: 400 },
   },
 });

@@ -27,10 +27,10 @@ export interface Draft extends Outcome {
   readonly lateSteps: { readonly at: Instant; readonly sizeMs: number }[];
 }
 
-export const beginDraft = (timeline: Timeline, verdict: VerdictDraft): Draft => ({
-  ...{ timeline: { ...timeline }, verdict, policy: verdict.policy, now: verdict.now },
-  ...{ changes: [], causes: [], lateSteps: [] },
-});
+export function beginDraft(timeline: Timeline, verdict: VerdictDraft): Draft {
+  const { policy, now } = verdict;
+  return { timeline: { ...timeline }, verdict, policy, now, changes: [], causes: [], lateSteps: [] };
+}
 
 export interface EventTime {
   readonly at: Instant;

@@ -16,7 +16,7 @@ const [STILL_FOR_MS, STILL_WITHIN_MS] = [5 * 60_000, 50];
  * `isEstimate`: the samples are those of a filter.
  */
 export function takeVote(draft: Draft, evidence: EvidenceName, isEstimate = false): void {
-  const { state } = draft;
+  const { state, now } = draft;
   const report = followedReport(state);
   const chosenName = report?.sources?.find((source) => source.state === 'sync')?.name;
   const voters = state.sources.filter(({ votes }) => votes);
@@ -30,7 +30,8 @@ export function takeVote(draft: Draft, evidence: EvidenceName, isEstimate = fals
 
   const agreed = state.agreed && carried(draft, state.agreed);
   const overturns = agreed !== null && gapMs(agreed, result) > 0;
-  if (isEstimate && (overturns || state.unsettled)) {
+  const hasJumped = agreed !== null && now.at - (state.lastJumpAt ?? -Infinity) < STILL_FOR_MS;
+  if (isEstimate && (overturns || hasJumped || agreed?.gainMs || state.unsettled)) {
     if (!hasSettled(draft, result)) return;
   } else if (overturns && samples.length === 1 && !isRepeated(draft, result)) return;
   state.challenger = null;

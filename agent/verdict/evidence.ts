@@ -33,8 +33,8 @@ export const usesKernel = (moment: Moment): boolean =>
 
 export function isCurrent(moment: Moment): boolean {
   const { state, policy, now } = moment;
-  const { agreed, evidence, updatedAt, kernel, kernelUpdate, lastReport } = state;
-  if (!agreed || (policy.witnesses.length > 0 && !state.hasAskedWitnesses)) return false;
+  const { evidence, updatedAt, kernel, kernelUpdate, lastReport } = state;
+  if (evidence === 'none' || (policy.witnesses.length > 0 && !state.hasAskedWitnesses)) return false;
   if (evidence === 'witness' && now.at - (updatedAt ?? 0) <= WITNESS_STALE_MS) return true;
   if (usesKernel(moment)) {
     return !!kernel?.discipline?.synchronised && !!kernelUpdate && now.at - kernelUpdate.at <= KERNEL_STALE_MS;

@@ -46,11 +46,9 @@ export function followSources(draft: Draft, reported: readonly ReportedSource[],
       doubtIfSurprising(draft, sample, before.sample);
     }
     // A source that has missed its last two polls is history, and no vote.
-    const answers = (one.reach & 3) !== 0;
-    return {
-      ...{ ...before, seen, server: one.server ?? null, sample: answers ? (sample ?? before.sample) : null },
-      ...{ votes: !!votes[index], wasSelectable: !!selectable[index] },
-    };
+    const newest = one.reach & 3 ? (sample ?? before.sample) : null;
+    const [server, wasSelectable] = [one.server ?? null, !!selectable[index]];
+    return { ...before, server, votes: !!votes[index], sample: newest, wasSelectable, seen };
   });
   return hasNews;
 }
@@ -76,7 +74,9 @@ function readSample(draft: Draft, { sample, isAveraged, reach }: ReportedSource,
 function pinBetween(draft: Draft, sample: Sample, from: Mark, { daemon, report, mark }: Poll): Interval {
   const { policy, now } = draft;
   const { ppm, skewPpm } = rateOf(draft);
-  const thenMs = sample.measuredMs + (daemon.tracksOffset ? from.offsetMs : 0);
+  // A daemon that has restarted has forgotten the offset that it had.
+  const knownMs = report.update.timeMs === 0 ? mark.offsetMs : from.offsetMs;
+  const thenMs = sample.measuredMs + (daemon.tracksOffset ? knownMs : 0);
   const nowMs = sample.adjustedMs + mark.offsetMs;
   noteDaemonSample(draft, thenMs, report);
   const [spanMs, jumpedMs] = [now.rawMs - from.rawMs, mark.jumpedMs - from.jumpedMs];
@@ -99,7 +99,8 @@ function assume(draft: Draft, sample: Sample, { daemon, mark, isRolledBack }: Po
   const errorMs = sample.errorMs + Math.abs(slewedMs) + (sample.ageMs * rateOf(draft).skewPpm) / 1e6;
   const interval = pin(now, sample.adjustedMs + mark.offsetMs - slewedMs, errorMs);
   const agreed = state.agreed && carried(draft, state.agreed);
-  return agreed && Math.abs(offsetIn(agreed, now)) - errorIn(agreed) > furthestMs(interval, now) ? null : interval;
+  const knownMs = agreed ? Math.abs(offsetIn(agreed, now)) - errorIn(agreed) : Math.abs(state.outsideMs);
+  return knownMs > furthestMs(interval, now) ? null : interval;
 }
 
 /** A falseticker is news only once. */

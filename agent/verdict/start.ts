@@ -68,7 +68,7 @@ function restoreFromEvents(draft: Draft, events: readonly { event: ClockEvent; a
     if (verdict?.state === 'override') {
       if (sizeMs !== null) state.override = verdict.safe ? null : { safe: false, since: at, until: plus(at, sizeMs) };
     } else if (verdict) {
-      [state.override, lastState] = [null, verdict.state];
+      [state.override, lastState] = [null, (verdict.state === 'unknown' && lastState) || verdict.state];
       if (verdict.state === 'ok') [movedMs, wasSafe] = [0, true];
     } else if (sizeMs !== null && cause !== 'leap_second') {
       if (kind === 'step' || kind === 'resume') holdDownLate(draft, { kind, sizeMs, at });
@@ -79,7 +79,10 @@ function restoreFromEvents(draft: Draft, events: readonly { event: ClockEvent; a
   if (lastState && reachesThreshold(policy, movedMs)) {
     state.agreed = pin(now, movedMs, noticeableMs(policy));
     change(state, { outsideMs: movedMs, lastSafe: wasSafe ? state.agreed : null, isJumpSuspect: true });
-  } else if (lastState === 'untrusted') state.outsideMs = policy.maxErrorMs;
+  } else if (lastState === 'untrusted' || lastState === 'settling') {
+    // By how much is not known. Only a new sample can clear it.
+    state.outsideMs = policy.maxErrorMs;
+  }
 }
 
 export const emptyMemory = (bootId: string, { at, slewedMs }: Pick<Reading, 'at' | 'slewedMs'>): Memory => ({

@@ -4,8 +4,8 @@ import { expect } from 'vitest';
 import { Fault } from '../../base/fault.ts';
 
 /** Seeded, so that CI gives the same result each time. FUZZ_RUNS and FUZZ_SEED make a longer or another search. */
-export const check = (property) =>
-  fc.assert(property, { numRuns: Number(process.env.FUZZ_RUNS ?? 300), seed: Number(process.env.FUZZ_SEED ?? 1) });
+export const check = (property, runs = 300) =>
+  fc.assert(property, { numRuns: Number(process.env.FUZZ_RUNS ?? runs), seed: Number(process.env.FUZZ_SEED ?? 1) });
 
 /** A good input, cut short or with some bytes changed. */
 export const damaged = (good) =>

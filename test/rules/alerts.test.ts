@@ -5,8 +5,8 @@ import { describe, expect } from 'vitest';
 import { Fault } from '../../base/fault.ts';
 import { prometheusMetrics } from '../../clients/node/metrics.ts';
 import { renderTextfile } from '../../tools/run/textfile.ts';
+import { timesyncd } from '../agent/verdict/simulated-daemons.ts';
 import { healthyHost } from '../agent/verdict/simulated-host.ts';
-import { timesyncd } from '../agent/verdict/simulated-timesyncd.ts';
 import { runProcess } from '../rig/process.ts';
 import { ROOT } from '../rig/root.ts';
 import { test } from '../rig/test.ts';
@@ -202,7 +202,7 @@ const SCENARIOS = {
     });
   },
   async 'timesyncd follows its one server 10 hours ahead, and is then stopped'({ run, fires }, host) {
-    host.other.wrongByMs = 36_000_000;
+    host.other.sources[0].wrongByMs = 36_000_000;
     await run('4m');
     const summary = 'host0 refuses work: its clock shows 1970-01-01 10:03:45 +0000 UTC, which nothing else confirms';
     fires({ ClockTimeImplausible: [summary], ClockForwardStep: 1 });

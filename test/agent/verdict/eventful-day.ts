@@ -24,6 +24,6 @@ export async function* eventfulDay() {
       await target.scrape();
     }
     const series = Object.keys(parseMetrics(await target.scrape())).length;
-    yield { state: host.health().state, stateBytes: JSON.stringify(host.engine.state).length, series };
+    yield { state: host.health().state, stateBytes: JSON.stringify(host.snapshot()).length, series };
   }
 }

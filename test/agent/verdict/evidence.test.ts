@@ -121,11 +121,11 @@ test('an answer of chronyd that has grown old is not current', () => {
   expect(host.health()).toMatchObject({ state: 'holdover', codes: ['chrony_unreachable'] });
 });
 
-test('the bound is offset, dispersion and half the delay, and 15 ppm since the update', () => {
+test("the bound is the last sample's offset and error, and 15 ppm since", () => {
   const host = healthyHost({ chrony: { pollSeconds: 1024 } });
   host.run('999s');
   const { errorBoundMs, sampleAgeMs } = host.health();
   expect(sampleAgeMs).toBeCloseTo(999_000, -3);
-  expect(errorBoundMs).toBeCloseTo(2 + 1.1 + 4 / 2 + 15, 1);
+  expect(errorBoundMs).toBeCloseTo(10 + 15, 1);
   expect(host.health(10)).toMatchObject({ state: 'untrusted', codes: ['error_bound_exceeded'] });
 });

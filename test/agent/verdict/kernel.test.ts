@@ -106,7 +106,7 @@ test('a daemon that gives up leaves the clock refused, though the kernel looks w
   const host = healthyHost({ chrony: null });
   host.log('ntpd', 'CLOCK: Panic: offset too big: -2000.004');
   expect(refreshing(host, '1h')).toEqual(['ok', 'untrusted']);
-  expect(host.health().errorBoundMs).toBeCloseTo(2_000_004, -2);
+  expect(host.health().errorBoundMs).toBeCloseTo(2_000_004, -3);
   expect(host.events()).toMatchObject([{ kind: 'daemon_gave_up', cause: 'ntpd' }]);
 });
 

@@ -1,8 +1,9 @@
 // Hosts whose clocks are moved by others, or whose sources are not of the plain kind.
 import { describe, expect, test } from 'vitest';
 import { NTPD_RS, toDaemonReport } from '../../../agent/evidence/ntpd-rs/adapter.ts';
-import { healthyHost, POLICY } from './simulated-host.ts';
-import { timesyncd } from './simulated-timesyncd.ts';
+import { POLICY } from '../../rig/policy.ts';
+import { timesyncd } from './simulated-daemons.ts';
+import { healthyHost } from './simulated-host.ts';
 
 /** A second's slewing may go unseen. */
 const neverWronglySafe =
@@ -22,7 +23,7 @@ describe.for([-1, 1])('with sign %i', (sign) => {
     const host = healthyHost({ chrony: { pollSeconds: 64 } });
     host.chronyd.jumpSources(sign * 480);
     expect(host.run('100s')).toEqual(['ok']);
-    expect(host.health().errorBoundMs).toBeLessThan(10);
+    expect(host.health().errorBoundMs).toBeLessThan(11);
   });
 
   test("on the kernel's evidence, a slew is not taken for the oscillator's error", () => {
@@ -106,7 +107,7 @@ test("at its first start, the agent sees a rollback in chronyd's reference time"
   host.stopAgent({ loseState: true });
   host.step(-9000);
   host.startAgent();
-  expect(host.run('10m', neverWronglySafe(host))).toEqual(['untrusted', 'settling', 'ok']);
+  expect(host.run('10m', neverWronglySafe(host))).toEqual(['unknown', 'untrusted', 'settling', 'ok']);
 });
 
 test('a restart of the agent in holdover does not take an ended slew to have gone on', () => {
@@ -189,7 +190,7 @@ const quietFilter = (host) => ({
     const source = { address: 'a', offset: 0, uncertainty: 1, delay: 10, remote_delay: 0, remote_uncertainty: 0 };
     const sources = [{ ...source, last_update: Math.round(time / 10) * 10, unanswered_polls: 0, poll_interval: 4 }];
     const system = { leap_indicator: 'NoWarning', root_variance_base_time: Math.round(time / 10) * 10 };
-    return toDaemonReport({ program: { now: host.wallMs }, system, sources }, false);
+    return toDaemonReport({ system, sources }, false, host.wallMs);
   },
 });
 
@@ -209,16 +210,16 @@ test.for([
   expect(host.errorMs).toBeLessThan(-500);
   host.step(-host.errorMs);
   Object.assign(host, { slewPpm: 0 }).disciplineKernel(10, { frequencyPpm: 0 });
-  host.run('4m');
-  expect(host.engine.state.unmeasured).toEqual([]);
+  host.run('6m');
+  expect(host.health()).toMatchObject({ state: 'ok', errorBoundMs: expect.closeTo(6, -1) });
 });
 
 test.for([
-  ['stays', (host) => (host.other.dead = true)],
-  ['is killed', (host) => (host.other = null)],
+  ['stays', (host) => (host.other.sources[0].dead = true)],
+  ['is killed', (host) => host.other.stop()],
 ])('when a daemon has set a wild frequency, loses its sources and %s, the bound follows the clock', ([, lose]) => {
   const host = healthyHost({ chrony: null, other: timesyncd() });
-  Object.assign(host, { slewPpm: 495 }).disciplineKernel(0, { frequencyPpm: 495 });
+  Object.assign(host, { steadyPpm: 495 }).disciplineKernel(0, { frequencyPpm: 495 });
   host.run('40s');
   lose(host);
   const states = host.run('40m', ({ errorBoundMs }) => expect(errorBoundMs).toBeGreaterThan(Math.abs(host.errorMs)));

@@ -1,13 +1,13 @@
 import { expect, test } from 'vitest';
+import { timesyncd } from './simulated-daemons.ts';
 import { healthyHost, SimulatedHost } from './simulated-host.ts';
-import { timesyncd } from './simulated-timesyncd.ts';
 
 const TEN_HOURS = 36_000_000;
 const onTimesyncd = (options = {}) => healthyHost({ chrony: null, other: timesyncd(), ...options });
 
 function misledHost(options = {}) {
   const host = onTimesyncd(options);
-  host.other.wrongByMs = TEN_HOURS;
+  host.other.sources[0].wrongByMs = TEN_HOURS;
   expect(host.run('10m')).toEqual(['ok', 'settling', 'untrusted']);
   return host;
 }
@@ -22,7 +22,7 @@ test('a host that follows its one server 10 hours ahead is refused, also after a
 
 test('that ends when the clock comes back', () => {
   const host = misledHost();
-  host.other.wrongByMs = 0;
+  host.other.sources[0].wrongByMs = 0;
   expect(host.run('15m')).toEqual(['untrusted', 'settling', 'ok']);
 });
 
@@ -30,7 +30,7 @@ test('or when an operator accepts it, once', () => {
   const host = misledHost();
   host.override('accept');
   expect(host.run('1m')).toEqual(['ok']);
-  host.other.wrongByMs *= 2;
+  host.other.sources[0].wrongByMs *= 2;
   expect(host.run('10m').at(-1)).toBe('untrusted');
 });
 
@@ -65,10 +65,10 @@ test('a first boot with no hardware clock recovers by itself', () => {
 
 test('so does a laptop whose hardware clock lost the hours of its sleep', () => {
   const host = onTimesyncd();
-  host.other.dead = true;
+  host.other.sources[0].dead = true;
   host.suspend('9h', -8 * 3_600_000);
   host.run('5s');
-  host.other.dead = false;
+  host.other.sources[0].dead = false;
   expect(host.run('3m').at(-1)).toBe('ok');
 });
 
@@ -97,12 +97,26 @@ test('a suspend does not end the refusal', () => {
 });
 
 test.for([
-  ['whose guest tools set the clock before the pause is seen', (host) => [host.pause('1h'), host.step(3_600_000)]],
-  ['whose hardware clock alone jumps', (host) => (host.rtcAheadMs += 3_600_000)],
-])('a machine %s recovers', ([, happen]) => {
+  [
+    'whose guest tools set the clock before the pause is seen',
+    (host) => [host.pause('1h'), host.step(3_600_000)],
+    'settling',
+  ],
+  ['whose hardware clock alone jumps', (host) => (host.rtcAheadMs += 3_600_000), 'untrusted'],
+])('a machine %s recovers', ([, happen, refusal]) => {
   const host = onTimesyncd();
   host.rtcAheadMs = 0;
   host.run('2s');
   happen(host);
-  expect(host.run('3m').slice(-2)).toEqual(['untrusted', 'ok']);
+  expect(host.run('3m').slice(-2)).toEqual([refusal, 'ok']);
+});
+
+test('so does one with no hardware clock, whose source confirms what the guest tools did', () => {
+  const host = onTimesyncd();
+  host.migrate('1h');
+  expect(host.run('3m').at(-1)).toBe('ok');
+});
+
+test('a round of the same lone server is no second word', () => {
+  expect(misledHost({ resample: true }).health().codes).toEqual(['implausible_jump']);
 });

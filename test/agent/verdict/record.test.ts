@@ -20,7 +20,7 @@ test('each change of state is one event, and a restart of the agent is none', ()
     'holdover',
   ]);
   expect(details(host)[1]).toBe(
-    'the clock is not safe (untrusted): the time sources put the clock 30.0 s ahead; chronyd is yet to step or slew it',
+    'the clock is not safe (untrusted): the time sources put the clock 30.0 s ahead; chronyd will step it, by its config',
   );
 });
 
@@ -45,7 +45,7 @@ test('without its state file, the agent still pages for a rollback, and refuses 
   host.run('5s');
   host.restartAgent({ loseState: true });
   const gauge = VERDICT_FAMILIES.find(({ name }) => name === 'clockwarden_largest_recent_step_seconds');
-  expect(gauge.read({ state: host.engine.state, now: host.engine.now() })[0]).toEqual([
+  expect(gauge.read({ timeline: host.engine.timeline, now: host.engine.now() })[0]).toEqual([
     expect.closeTo(30, 2),
     'backward',
   ]);

@@ -12,7 +12,7 @@ const DAEMONS = {
   'ntpd-rs': {
     daemon: ntpdRs.NTPD_RS,
     pollSeconds: 4,
-    read: (text) => ntpdRs.toDaemonReport(v.parse(ntpdRs.ObservationSchema, JSON.parse(text)), false),
+    read: (text, wallMs) => ntpdRs.toDaemonReport(v.parse(ntpdRs.ObservationSchema, JSON.parse(text)), false, wallMs),
   },
   timesyncd: {
     daemon: timesyncd.TIMESYNCD,

@@ -8,7 +8,6 @@ export class SimulatedChronyd {
   answers = true;
   running = true;
   leap = 'normal';
-  config = null;
   maxSlewPpm = 83_333;
   /** The system clock, less chronyd's estimate of the time. */
   offsetMs = 0;
@@ -21,6 +20,8 @@ export class SimulatedChronyd {
   ) {
     Object.assign(this, { host, pollSeconds, makestep, local, sourcesClosed });
     this.sources = Array.from({ length: sources }, (_, index) => ({ name: `10.0.0.${index + 1}`, wrongByMs: 0, dead }));
+    const directives = this.sources.map(({ name }) => ({ name: 'server', args: [name] }));
+    this.config = { directives: [...directives, ...(makestep ? [{ name: 'makestep', args: ['1', '-1'] }] : [])] };
     this.restart();
   }
 
@@ -160,6 +161,7 @@ export class SimulatedChronyd {
       refId: '0A000001',
       stratum: 3,
       offsetMs,
+      frequencyPpm: -this.host.steadyPpm,
       skewPpm,
       rootDelayMs: 4,
       rootDispersionMs,

@@ -4,23 +4,16 @@ import { ClockReader } from '../../../agent/clock/reader.ts';
 import { Engine } from '../../../agent/engine.ts';
 import { CHRONYD, toDaemonReport } from '../../../agent/evidence/chrony/adapter.ts';
 import { readMessage } from '../../../agent/evidence/journal/messages.ts';
-import { POLLED_DAEMONS } from '../../../agent/evidence/polled-daemons.ts';
+import { TickTimer } from '../../../agent/evidence/rtc/tick-timer.ts';
 import { Spans } from '../../../agent/outputs/audit/spans.ts';
 import { AuditSummary } from '../../../agent/outputs/metrics/audit-summary.ts';
 import { Counts } from '../../../agent/outputs/metrics/counts.ts';
 import { formatSnapshot, parseSnapshot } from '../../../agent/store/snapshot.ts';
-import { memoryOf } from '../../../agent/verdict/start.ts';
+import { pin } from '../../../agent/verdict/interval.ts';
+import { isTimingPause } from '../../../agent/verdict/pauses.ts';
+import { isRoundDue, sourcesToAsk } from '../../../agent/verdict/resampling.ts';
+import { POLICY } from '../../rig/policy.ts';
 import { SimulatedChronyd } from './simulated-chronyd.ts';
-
-export const POLICY = {
-  stepThresholdMs: 100,
-  maxErrorMs: 1000,
-  settleMs: 30_000,
-  staleAfterMs: 5000,
-  maxJumpMs: 1_000_000,
-  witnesses: [],
-  daemons: [CHRONYD, ...POLLED_DAEMONS.map(({ daemon }) => daemon)],
-};
 
 export class SimulatedHost {
   trueMs = Date.parse('2026-06-30T12:00:00Z');
@@ -32,6 +25,11 @@ export class SimulatedHost {
   slewPpm = 0;
   /** The same, by a program other than chronyd. */
   foreignPpm = 0;
+  /** How much faster than the raw clock true time runs, and what the kernel is told of that. */
+  oscillatorPpm = 0;
+  steadyPpm = 0;
+  /** The agent's own rounds so far. Unless `resample` is given, a firewall drops them. */
+  rounds = 0;
   kernel = {
     synchronised: false,
     maxErrorMs: 16_000,
@@ -56,6 +54,7 @@ export class SimulatedHost {
   #unread = [];
   #runs = 0;
   #seconds = 0;
+  #ticks = new TickTimer();
 
   constructor({
     chrony = {},
@@ -66,13 +65,17 @@ export class SimulatedHost {
     offsetMs = 0,
     witnesses = 0,
     other = null,
+    resample = false,
+    oscillatorPpm = 0,
+    rtcAheadMs = null,
     onSpan = (_span, _runId) => {},
   } = {}) {
-    this.onSpan = onSpan;
+    Object.assign(this, { onSpan, resample, oscillatorPpm, steadyPpm: oscillatorPpm, rtcAheadMs });
+    this.kernel.frequencyPpm = oscillatorPpm;
     for (let count = 1; count <= witnesses; count++) this.witnesses[`w${count}`] = { wrongByMs: 0, errorMs: 5 };
-    this.other = other?.(this);
     if (start) this.trueMs = Date.parse(start);
     this.wallMs = this.trueMs + offsetMs;
+    this.other = other?.(this);
     this.options = { journal, probe, policy: { ...POLICY, witnesses: Object.keys(this.witnesses), ...policy } };
     this.chronyd = chrony && new SimulatedChronyd(this, chrony);
     this.chronyd?.tick();
@@ -81,6 +84,10 @@ export class SimulatedHost {
 
   get errorMs() {
     return this.wallMs - this.trueMs;
+  }
+
+  get daemon() {
+    return this.other ?? this.chronyd;
   }
 
   health(limitMs?) {
@@ -98,7 +105,7 @@ export class SimulatedHost {
   run(duration, afterEachSecond = (_health) => {}) {
     const states = this.engine ? [this.health().state] : [];
     for (let left = parse(duration); left > 0; left -= 1000) {
-      this.pass(1000);
+      this.#passReadingRtc(1000);
       this.chronyd?.tick();
       this.other?.tick?.();
       if (this.kernel.synchronised) this.kernel = { ...this.kernel, maxErrorMs: this.kernel.maxErrorMs + 0.5 };
@@ -111,9 +118,20 @@ export class SimulatedHost {
     return states;
   }
 
+  #passReadingRtc(ms) {
+    const endMs = this.rawMs + ms;
+    while (this.engine && this.rtcAheadMs !== null) {
+      const waitMs = Math.max(0, this.#ticks.nextReadMs - this.engine.now().rawMs);
+      if (this.rawMs + waitMs >= endMs) break;
+      this.pass(waitMs);
+      this.readRtc();
+    }
+    this.pass(Math.max(0, endMs - this.rawMs));
+  }
+
   pass(ms) {
-    const slewedMs = ms * (1 + (this.slewPpm + this.foreignPpm) / 1e6);
-    this.trueMs += ms;
+    const slewedMs = ms * (1 + (this.slewPpm + this.foreignPpm + this.steadyPpm) / 1e6);
+    this.trueMs += ms * (1 + this.oscillatorPpm / 1e6);
     this.rawMs += ms;
     this.monotonicMs += slewedMs;
     this.wallMs += slewedMs;
@@ -139,6 +157,13 @@ export class SimulatedHost {
     this.trueMs += parse(duration);
   }
 
+  /** A pause, after which the hypervisor steps the clock forward by as much. */
+  migrate(duration) {
+    this.pause(duration);
+    this.step(parse(duration));
+    this.readRtc();
+  }
+
   /** What a daemon other than chronyd does after a good sample. */
   disciplineKernel(maxErrorMs = 10, news = {}) {
     this.kernel = { ...this.kernel, synchronised: true, maxErrorMs, ...news };
@@ -159,11 +184,8 @@ export class SimulatedHost {
   }
 
   snapshot() {
-    return {
-      verdict: memoryOf(this.engine.state, this.options.policy),
-      anchor: this.clockReader.anchor,
-      journal: null,
-    };
+    const { state, timeline } = this.engine;
+    return { verdict: state, timeline, anchor: this.clockReader.anchor, journal: null };
   }
 
   /** The state goes through its stored form, as in a real restart. */
@@ -186,7 +208,13 @@ export class SimulatedHost {
       wallMs: () => Math.floor(this.wallMs),
       uptimeMs: () => Math.floor((this.monotonicMs + this.suspendedMs) / 10) * 10,
     };
-    this.clockReader = new ClockReader(clocks, sameBoot ? this.#saved.anchor : undefined);
+    this.#wasSet = false;
+    this.#ticks = new TickTimer();
+    this.clockReader = new ClockReader(
+      clocks,
+      this.options.probe ? this.#probe() : null,
+      sameBoot ? this.#saved.anchor : undefined,
+    );
     this.counts = new Counts();
     this.auditSummary = new AuditSummary();
     const spans = new Spans(this.auditSummary, { add: (span) => this.onSpan(span, from.runId) });
@@ -194,17 +222,17 @@ export class SimulatedHost {
       bootId,
       runId: `run${++this.#runs}`,
       saved: this.#saved?.verdict ?? null,
+      timeline: this.#saved?.timeline ?? null,
       sameBoot,
       events: [...this.#events.values()],
     };
     this.engine = new Engine(this.clockReader, this.options.policy, from, (update) => {
       this.counts.add(update);
       spans.add(update);
+      if (update.observation?.type === 'jump' && isTimingPause(update)) this.#ticks.hurry();
       for (const { event } of update.changes) this.#events.set(event.id, event);
     });
-    this.#wasSet = false;
-    if (this.options.probe) this.clockReader.useProbe(this.#probe());
-    if (this.options.probe) this.engine.observe(this.clockReader.sampleKernel());
+    this.#sampleKernel();
     this.#seconds = 0;
     this.collect();
   }
@@ -251,25 +279,55 @@ export class SimulatedHost {
   }
 
   readRtc(takesMs = 0) {
-    const [askedAt, rtcMs] = [this.engine.now().at, Math.floor((this.trueMs + this.rtcAheadMs) / 1000) * 1000];
+    if (!this.engine || this.rtcAheadMs === null) return;
+    const [askedMs, rtcMs] = [this.engine.now().rawMs, Math.floor((this.trueMs + this.rtcAheadMs) / 1000) * 1000];
     this.pass(takesMs);
-    this.engine.observe({ type: 'rtc', askedAt, rtcMs, zoneMs: this.zoneMs });
+    const seen = this.#ticks.take({ askedMs, rtcMs, answeredMs: this.engine.now().rawMs });
+    if (seen) this.engine.observe({ type: 'rtc', ...seen, zoneMs: this.zoneMs });
+    if (seen?.isTick && isTimingPause(this.#moment())) this.#ticks.hurry();
   }
 
-  askWitnesses() {
-    const samples = Object.entries(this.witnesses)
-      .filter(([, { silent }]) => !silent)
-      .map(([name, { wrongByMs, errorMs }]) => ({ name, offsetMs: this.errorMs - wrongByMs, errorMs }));
-    this.engine.observe({ type: 'witnesses', askedAt: this.engine.now().at, samples });
+  #moment() {
+    const now = this.engine.now();
+    return { state: this.engine.state, policy: this.options.policy, now };
+  }
+
+  #ask(type, servers) {
+    const now = this.engine.now();
+    const samples = servers.map(({ name, wrongByMs, errorMs = 10 }) => {
+      return { name, interval: pin(now, this.errorMs - wrongByMs, errorMs) };
+    });
+    this.engine.observe({ type, askedAt: now.at, samples });
+  }
+
+  #resampleIfDue() {
+    if (!isRoundDue(this.#moment())) return;
+    const answering = this.resample ? (this.daemon?.sources.filter(({ dead }) => !dead) ?? []) : [];
+    const asked = sourcesToAsk(this.#moment()).flatMap(({ name, server }) =>
+      answering.filter((source) => source.name === server.host).map(({ wrongByMs }) => ({ name, wrongByMs })),
+    );
+    this.rounds++;
+    this.#ask('round', asked);
+  }
+
+  #sampleKernel() {
+    const sample = this.clockReader.sampleKernel(this.engine.now());
+    if (sample) this.engine.observe(sample);
   }
 
   collect() {
+    this.readRtc();
     this.pollChrony();
     this.#pollOthers();
-    if (this.rtcAheadMs !== null) this.readRtc();
-    if (this.#seconds++ % 16 === 0 && this.options.policy.witnesses.length > 0) this.askWitnesses();
-    const sample = this.clockReader.sampleKernel();
-    if (sample) this.engine.observe(sample);
+    this.#resampleIfDue();
+    if (this.#seconds++ % 16 === 0 && this.options.policy.witnesses.length > 0) {
+      const witnesses = Object.entries(this.witnesses).map(([name, witness]) => ({ name, ...witness }));
+      this.#ask(
+        'witnesses',
+        witnesses.filter(({ silent }) => !silent),
+      );
+    }
+    this.#sampleKernel();
     this.readJournal();
     this.engine.observe({ type: 'tick' });
   }
@@ -281,7 +339,7 @@ export class SimulatedHost {
         this.#wasSet = false;
         return wasSet;
       },
-      readRaw: () => ({ rawMs: this.rawMs, monotonicMs: this.monotonicMs }),
+      readSlewedMs: () => this.monotonicMs - this.rawMs,
       readDiscipline: () => this.kernel,
     };
   }

@@ -56,7 +56,7 @@ describe.for([-1, 1])('with sign %i', (sign) => {
     const host = healthyHost({ chrony: { pollSeconds: 1024, makestep: false } });
     host.step(sign * 5000);
     expect(host.run('10m')).toEqual(['settling', 'untrusted']);
-    expect(host.health()).toMatchObject({ offsetMs: near(sign * 5000), pendingStepMs: null });
+    expect(host.health()).toMatchObject({ offsetMs: near(sign * 5000), pendingStepMs: near(-sign * 5000) });
     expect(host.run('2h')).toEqual(['untrusted', 'ok']);
     expect(Math.abs(host.errorMs)).toBeLessThan(1);
   });
@@ -72,7 +72,7 @@ describe.for([-1, 1])('with sign %i', (sign) => {
   test('small steps start no hold-down, but add up', () => {
     const host = healthyHost({ chrony: { pollSeconds: 1024 } });
     const states = Array.from({ length: 12 }, () => {
-      host.step(sign * 90);
+      host.step(sign * 85);
       return host.health().state;
     });
     expect(states).toEqual([...Array(11).fill('ok'), 'untrusted']);
@@ -200,7 +200,7 @@ test('a forward step ends the replay, and does not hide the rollback', () => {
   host.run('6s');
   expect(host.events('step').map(({ cause }) => cause)).toEqual(['unknown', 'chronyd']);
   expect(host.health()).toMatchObject({ replayRemainingMs: near(0), retryAfterMs: near(30_000) });
-  expect(host.engine.state.lastRollback.sizeMs).toBeCloseTo(-120_000, -1);
+  expect(host.engine.timeline.lastRollback.sizeMs).toBeCloseTo(-120_000, -1);
 });
 
 test('steps that cancel between two readings change the epoch', () => {

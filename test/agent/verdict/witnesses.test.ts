@@ -57,8 +57,9 @@ test.for([1, 3])('with no daemon, %i of them are the evidence', (witnesses) => {
   host.step(-5000);
   expect(host.run('2m')).toEqual(['settling', 'ok']);
   tell(host, ...Array(witnesses).fill(SILENT));
-  // Nothing corrects this oscillator, so it is allowed 100 ppm.
-  expect(host.run('3h')).toEqual(['ok', 'holdover', 'untrusted']);
+  expect(host.run('5m')).toEqual(['ok', 'holdover']);
+  // Four minutes of their samples have told the oscillator's rate to within 45 ppm.
+  expect(host.health().holdoverRemainingMs / 3_600_000).toBeCloseTo(6.5, 0);
 });
 
 test('a liar does not become the evidence when the others fall silent', () => {
@@ -102,9 +103,22 @@ test('a fresh maxerror does not end what they measured, and they give a bound wh
   expect(wrong.run('10m', () => wrong.disciplineKernel(wrong.trueMs % 9))).toEqual(['untrusted']);
 
   tell(right, SILENT, SILENT);
+  right.restartAgent({ loseState: true });
   right.run('5m', () => right.disciplineKernel(0, { isErrorUnknown: true }));
   expect(right.health().errorBoundMs).toBeNull();
   tell(right, HONEST, HONEST);
   right.run('1m', () => right.disciplineKernel(0));
   expect(right.health()).toMatchObject({ evidence: 'witness', codes: [] });
 });
+
+test.for([true, false])(
+  'their first round counts, from the first answer after a start (state lost: %s)',
+  (loseState) => {
+    const host = healthyHost({ witnesses: 2 });
+    host.stopAgent({ loseState });
+    tell(host, { wrongByMs: 20_000 }, { wrongByMs: 20_000 });
+    host.startAgent();
+    expect(host.run('2m')).toEqual(['untrusted']);
+    expect(host.health().codes).toEqual(['witness_disagrees']);
+  },
+);

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { timesyncd } from '../../agent/verdict/simulated-timesyncd.ts';
+import { timesyncd } from '../../agent/verdict/simulated-daemons.ts';
 import { check } from '../../rig/fuzz.ts';
 import { recordedHost } from './recorded-host.ts';
 
@@ -29,7 +29,7 @@ function newHost({ isChrony, rtc, journal, chrony }) {
 
 function silence(host, dead) {
   if (host.chronyd) host.chronyd.silenceSources(dead);
-  else host.other.dead = dead;
+  else host.other.sources[0].dead = dead;
 }
 
 const ACTIONS = {
