@@ -147,22 +147,44 @@ whenUnknown proceed passes an unknown clock, and not a step:
   - step: -500
   - refused: { state: settling, codes: [step_backward] }
 
-whenUnknown proceed refuses a clock that the agent had called bad:
+whenUnknown proceed keeps a refusal until the agent takes it back, whatever its reasons:
   - options: { whenUnknown: proceed }
   - answer: { state: untrusted, codes: [correction_pending] }
-  - pass: 3600000
+  - &hour { pass: 3600000 }
   - refused: { state: unknown, codes: [agent_unreachable, correction_pending] }
-  - answer: { state: settling, retryAfterMs: 9000 }
-  - pass: 8000
-  - refused: { state: unknown, codes: [agent_unreachable] }
-  - pass: 2000
-  - safe: { state: unknown }
+  - answer: { state: settling, retryAfterMs: 5000, errorBoundMs: null, codes: [step_forward, implausible_jump] }
+  - *hour
+  - refused: { state: unknown, codes: [agent_unreachable, step_forward, implausible_jump] }
+  - answer: { state: settling, retryAfterMs: 5000, errorBoundMs: 30000, codes: [step_backward, witness_disagrees] }
+  - *hour
+  - refused: { state: unknown, codes: [agent_unreachable, step_backward, witness_disagrees] }
+  - answer: { state: override, retryAfterMs: 5000, codes: [override, implausible_date] }
+  - *hour
+  - refused: { state: unknown, codes: [agent_unreachable, override, implausible_date] }
+  - answer: { state: settling, retryAfterMs: 5000, codes: [resumed, paused, error_bound_exceeded, fast_slew] }
+  - *hour
+  - refused: { state: unknown }
+  - answer: { state: settling, retryAfterMs: 5000, errorBoundMs: 1, codes: [a_later_code] }
+  - *hour
+  - refused: { state: unknown, codes: [agent_unreachable, a_later_code] }
+  - answer: { state: settling, retryAfterMs: 5000, errorBoundMs: null, codes: [step_backward] }
+  - step: 500
+  - refused: { state: settling, codes: [step_forward] }
+  - *hour
+  - reply: { hangUp: true }
+  - refused: { state: unknown, codes: [agent_unreachable, step_backward] }
+  - answer: { state: unknown, codes: [no_time_daemon] }
+  - *hour
+  - safe: { state: unknown, codes: [agent_unreachable] }
 
-whenUnknown proceed refuses a clock that was wrong as well as settling:
+whenUnknown proceed takes no warning for a refusal:
   - options: { whenUnknown: proceed }
-  - answer: { state: settling, retryAfterMs: 5000, codes: [error_bound_exceeded] }
-  - pass: 6000
-  - refused: { state: unknown, codes: [agent_unreachable, error_bound_exceeded] }
+  - answer: { state: ok, errorBoundMs: null, codes: [witness_disagrees, bound_unmeasured, a_later_code] }
+  - *hour
+  - safe: { state: unknown, codes: [agent_unreachable] }
+  - answer: { state: holdover, holdoverRemainingMs: 5000, codes: [sources_lost] }
+  - *hour
+  - safe: { state: unknown, codes: [agent_unreachable] }
 
 report-only refuses nothing, and says what it would:
   - options: { reportOnly: true }

@@ -81,20 +81,11 @@ func (j *judgement) judge() (safe bool, state State, reasons []Reason, until ins
 	if graceEnd := min(j.lateAt+j.rules.Grace, j.dated+a.holdoverRemaining); a.safe && j.at < graceEnd {
 		return true, a.state, slices.Concat(a.reasons, silence), graceEnd
 	}
-	// Losing the agent does not make a clock good that it had called bad.
-	badUntil := j.dated + a.retryAfter
-	if slices.ContainsFunc(a.reasons, isWrongClock) {
-		badUntil = never
-	}
-	if !a.safe && a.state != StateUnknown && j.at < badUntil {
-		return false, StateUnknown, slices.Concat(silence, a.reasons), badUntil
+	// Only the agent can take back its refusal: the end of a hold-down does not show that the clock is right.
+	if !a.safe && a.state != StateUnknown {
+		return false, StateUnknown, slices.Concat(silence, a.reasons), never
 	}
 	return proceeds, StateUnknown, silence, never
-}
-
-// These do not end by waiting, as a hold-down does.
-func isWrongClock(r Reason) bool {
-	return r.Code == "correction_pending" || r.Code == "error_bound_exceeded" || r.Code == "fast_slew"
 }
 
 func (j *judgement) interval() (Interval, bool) {

@@ -15,8 +15,6 @@ export interface GuardRules {
 }
 
 type Reason = Verdict['reasons'][number];
-/** These do not end by waiting, as a hold-down does. */
-const WRONG_CLOCK: readonly string[] = ['correction_pending', 'error_bound_exceeded', 'fast_slew'];
 const NEVER = Number.POSITIVE_INFINITY as Instant;
 
 /** A guard's verdict, from the agent's answers and its own sentinel. It does no I/O. Each language mirrors it. */
@@ -107,10 +105,8 @@ export class Judgement {
 
     const graceEnd = plus(askedAt, Math.min(lateAt - askedAt + graceMs, health.holdoverRemainingMs ?? NEVER));
     if (safe && at < graceEnd) return { safe, state, reasons: [...reasons, silence], until: graceEnd };
-    // Losing the agent does not make a clock good that it had called bad.
-    const isWrong = reasons.some(({ code }) => WRONG_CLOCK.includes(code));
-    const badUntil = safe || state === 'unknown' ? at : plus(askedAt, (isWrong ? null : health.retryAfterMs) ?? NEVER);
-    return at < badUntil ? { ...unknown, safe: false, reasons: [silence, ...reasons], until: badUntil } : unknown;
+    // Only the agent can take back its refusal: the end of a hold-down does not show that the clock is right.
+    return safe || state === 'unknown' ? unknown : { ...unknown, safe: false, reasons: [silence, ...reasons] };
   }
 
   #noteJump(reading: Reading, { stepMs, suspendedMs, after }: NonNullable<Reading['jump']>): void {

@@ -9,8 +9,6 @@ import java.util.Objects;
 /** A whole verdict of the agent that agrees with itself. Anything else throws. A number that it lacks is infinite. */
 final class Answer {
   private static final List<String> STATES = List.of("override", "settling", "untrusted", "ok", "holdover", "unknown");
-  /** These do not end by waiting, as a hold-down does. */
-  private static final List<String> WRONG_CLOCK = List.of("correction_pending", "error_bound_exceeded", "fast_slew");
 
   /** It is no older than this, on the sentinel's timeline. */
   final double date;
@@ -20,7 +18,6 @@ final class Answer {
   final String epoch;
   final List<Reason> reasons = new ArrayList<>();
   final double holdoverRemainingMs;
-  final double retryAfterMs;
   final double errorBoundMs;
   final double slewPpm;
 
@@ -35,8 +32,6 @@ final class Answer {
       reasons.add(new Reason((String) ((Map<?, ?>) each).get("code"), (String) ((Map<?, ?>) each).get("message")));
     }
     holdoverRemainingMs = orNever(health.get("holdoverRemainingMs"));
-    boolean isWrong = reasons.stream().anyMatch(reason -> WRONG_CLOCK.contains(reason.code()));
-    retryAfterMs = orNever(isWrong ? null : health.get("retryAfterMs"));
     Object bound = health.get("errorBoundMs");
     errorBoundMs = orNever(bound instanceof Double && (Double) bound >= 0 ? bound : null);
     slewPpm = health.get("slewPpm") instanceof Double ? (Double) health.get("slewPpm") : 0;
