@@ -1,7 +1,8 @@
-// Three things that a rollback breaks when they are built on Date.now(). None of them has to stop while the clock is unsafe.
+// Three things that a step breaks when they are built on Date.now(). None of them has to stop while the clock is unsafe.
+// Ids need a Unix time that rises: steadyNow(). That can leap forward, so lengths of time are measured on monotonicNow().
 import type { ClockGuard } from 'clockwarden';
 
-type Clock = Pick<ClockGuard, 'steadyNow'>;
+type Clock = Pick<ClockGuard, 'steadyNow' | 'monotonicNow'>;
 
 const ID_EPOCH_MS = Date.UTC(2026);
 const IDS_IN_MS = 4096;
@@ -19,18 +20,18 @@ export function idGenerator(clock: Clock, worker: number, highestId = 0n): () =>
   };
 }
 
-/** Allows `limit` calls in each window. No window opens twice, and none is shorter than it should be. */
+/** Allows `limit` calls in each window. A window opens at the first call after the last one, and lasts `windowMs`. */
 export function rateLimiter(clock: Clock, limit: number, windowMs: number): () => boolean {
-  let [window, used] = [0, 0];
+  let [endsAtMs, used] = [Number.NEGATIVE_INFINITY, 0];
   return () => {
-    const current = Math.floor(clock.steadyNow() / windowMs);
-    if (current !== window) [window, used] = [current, 0];
+    const nowMs = clock.monotonicNow();
+    if (nowMs >= endsAtMs) [endsAtMs, used] = [nowMs + windowMs, 0];
     return ++used <= limit;
   };
 }
 
-/** A session that has expired stays so, and a rollback makes it last at most a ninth longer. */
+/** A session in this process's memory. It lasts `lifetimeMs`, and once it has expired it stays so. */
 export function openSession(clock: Clock, lifetimeMs: number): { isValid(): boolean } {
-  const expiresAtMs = clock.steadyNow() + lifetimeMs;
-  return { isValid: () => clock.steadyNow() < expiresAtMs };
+  const expiresAtMs = clock.monotonicNow() + lifetimeMs;
+  return { isValid: () => clock.monotonicNow() < expiresAtMs };
 }

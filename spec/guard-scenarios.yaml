@@ -283,6 +283,18 @@ steadyNow returns to full speed when a rollback is undone:
   - pass: 1000
   - steady: 1900
 
+steadyNow makes up at once what it lost, when a rollback is undone and the clock is safe:
+  - steady: 0
+  - step: -30000
+  - pass: 4750
+  - steady: 4275
+  - step: 30000
+  - steady: 4275
+  - pass: 31000
+  - steady: 35275
+  - answer: { state: ok }
+  - steady: 35750
+
 a rollback before the first call does not slow steadyNow:
   - step: -30000
   - steady: -30000

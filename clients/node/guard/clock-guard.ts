@@ -63,11 +63,16 @@ export class ClockGuard {
   }
 
   /**
-   * A Unix time in whole milliseconds that never goes back, for ids, windows and expiry. After a rollback it runs slow,
-   * and it follows a forward step only once the clock is safe. From now on it is at least `floorMs`.
+   * A Unix time in whole milliseconds that never goes back, for ids and timestamps. After a rollback it runs slow,
+   * and once the clock is safe it leaps after a forward step. From now on it is at least `floorMs`.
    */
   steadyNow(floorMs = 0): number {
     return this.#judgement.steadyMs(numberOption('the floor', floorMs, 0, HIGHEST_FLOOR_MS));
+  }
+
+  /** Milliseconds from an arbitrary start, for windows and lifetimes. No step moves it, and it counts a suspend. */
+  monotonicNow(): number {
+    return this.#judgement.now();
   }
 
   /** The calls of `check` and `untilSafe` that found the clock unsafe, in report-only mode too. */

@@ -1,6 +1,6 @@
 import type { Now } from '../../../base/clocks.ts';
 
-/** While it waits for the wall clock, a window or an expiry lasts a ninth longer. A rollback takes ten times its size. */
+/** While it waits for the wall clock. A rollback takes ten times its size to wear off. */
 const SLOW_RATE = 0.9;
 
 /** A Unix time that never goes back and never stands still. It does no I/O, and reads no clock. */

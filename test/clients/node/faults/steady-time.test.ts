@@ -1,4 +1,4 @@
-// examples/steady-time.ts through a rollback below the threshold and one above, beside the same code on the wall clock.
+// examples/steady-time.ts through steps below the threshold and above, and the catch-up after them.
 import { describe, expect } from 'vitest';
 import { TestGuard } from '../../../../clients/node/testing.ts';
 import { idGenerator, openSession, rateLimiter } from '../../../../examples/steady-time.ts';
@@ -8,33 +8,75 @@ import { until } from '../../../rig/until.ts';
 import { workerOf } from './workers.ts';
 
 const START_MS = Date.UTC(2027, 2, 1);
-const KINDS = { steady: (guard) => guard, plain: (guard) => ({ steadyNow: () => guard.now().earliestMs + 1 }) };
+/** Each has its steps, by the millisecond in which they come. */
+const FAULTS = {
+  'a small rollback': { 5050: -80 },
+  'a large rollback': { 5050: -30_000 },
+  'a rollback that is undone': { 5000: -30_000, 9750: 30_000 },
+  'a small forward step': { 5050: 80 },
+  'a large forward step': { 5050: 3_600_475 },
+  'a forward step that is undone': { 5050: 3_600_475, 40000: -3_600_475 },
+};
 
-/** What `watch` makes of each kind of clock. It calls `during` to be shown each millisecond, with a rollback in one. */
-const onBoth = (stepMs, watch) =>
-  Object.fromEntries(
-    Object.entries(KINDS).map(([kind, clockOf]) => {
-      const guard = new TestGuard({ nowMs: START_MS });
-      const during = (totalMs, stepAtMs, look) =>
-        Array.from({ length: totalMs }, (_, ms) => {
-          if (ms === stepAtMs) guard.step(stepMs);
-          const seen = look();
-          guard.advance(1);
-          return seen;
-        });
-      return [kind, watch(clockOf(guard), during)];
-    }),
-  );
+/** Calls what `make` makes in each millisecond of 80 s, on a guard that goes through the steps. */
+function through(steps, make) {
+  const guard = new TestGuard({ nowMs: START_MS });
+  const look = make(guard);
+  return Array.from({ length: 80_000 }, (_, ms) => {
+    if (steps[ms]) guard.step(steps[ms]);
+    const seen = look(ms);
+    guard.advance(1);
+    return seen;
+  });
+}
 
-describe.for([-80, -30_000])('through a rollback of %i ms', (stepMs) => {
-  test('no id is made twice, and no call is refused', () => {
-    const duplicates = onBoth(
-      stepMs,
-      (clock, during) => 62_000 - new Set(during(62_000, 31_000, idGenerator(clock, 7))).size,
-    );
-    expect(duplicates).toEqual({ steady: 0, plain: -stepMs });
+const falls = (ids) => ids.filter((id, index) => index > 0 && id <= ids[index - 1]).length;
+const changes = (seen) => seen.flatMap((each, ms) => (each === seen[ms - 1] ? [] : ms));
+
+describe.for(Object.keys(FAULTS))('through %s', (fault) => {
+  const steps = FAULTS[fault];
+
+  test('ids keep rising, and on the wall clock they fall at each rollback', () => {
+    const onWall = (guard) => idGenerator({ steadyNow: () => guard.now().earliestMs }, 7);
+    expect(falls(through(steps, (guard) => idGenerator(guard, 7)))).toBe(0);
+    expect(falls(through(steps, onWall))).toBe(Object.values(steps).filter((ms) => ms < 0).length);
   });
 
+  test('each window of a rate limiter has its limit and its length, the first one too', () => {
+    const allowed = through(steps, (guard) => {
+      guard.advance(475);
+      return rateLimiter(guard, 3, 1000);
+    });
+    expect(changes(allowed)).toEqual(Array.from({ length: 80 }, (_, index) => [index * 1000, index * 1000 + 3]).flat());
+  });
+
+  test.for([
+    [0, 5020],
+    [0, 60_000],
+    [10_000, 60_000],
+  ])('a session that opens at %i ms lasts %i ms, and does not come back', ([opensAtMs, lifetimeMs]) => {
+    const valid = through(steps, (guard) => {
+      let session = null;
+      return (ms) => {
+        if (ms === opensAtMs) session = openSession(guard, lifetimeMs);
+        // Other users of the guard keep its steady time going.
+        guard.steadyNow();
+        return session?.isValid();
+      };
+    });
+    expect(changes(valid)).toEqual([opensAtMs, opensAtMs + lifetimeMs]);
+  });
+});
+
+test('the floor of an id generator ends no session and no window', () => {
+  const clock = new TestGuard({ nowMs: START_MS - 30_000 });
+  const [session, allow] = [openSession(clock, 10_000), rateLimiter(clock, 1, 1000)];
+  allow();
+  idGenerator(clock, 7, idGenerator(new TestGuard({ nowMs: START_MS }), 7)());
+  expect([clock.steadyNow(), session.isValid(), allow()]).toEqual([START_MS + 1, true, false]);
+});
+
+describe.for([-80, -30_000])('through a rollback of %i ms', (stepMs) => {
   test('ids keep rising on the real guard, with a real step of its process', async ({ rig }) => {
     const [{ url }, { env }] = [await stubAgent(rig), rig.fakeClock()];
     const settings = { url, stepFile: env.FAKETIME_TIMESTAMP_FILE, stepSeconds: stepMs / 1000 };
@@ -45,32 +87,10 @@ describe.for([-80, -30_000])('through a rollback of %i ms', (stepMs) => {
     if (stepMs < -1000) expect(plain).toBe(1);
   });
 
-  test('a rate limiter opens no window early, and keeps none shut for long', () => {
-    const { steady, plain } = onBoth(stepMs, (clock, during) => {
-      const openings = during(20_000, 5050, rateLimiter(clock, 1, 1000)).flatMap((isAllowed, ms) =>
-        isAllowed ? ms : [],
-      );
-      return openings.slice(1).map((ms, index) => ms - openings[index]);
-    });
-    expect([Math.min(...steady) >= 1000, Math.max(...steady) <= 1112, steady.length > 16]).toEqual([true, true, true]);
-    expect(Math.min(...plain)).toBeLessThanOrEqual(50);
-  });
-
-  test('a session that has expired does not come back, and one that is open ends nearly on time', () => {
-    const validForMs = (stepAtMs) =>
-      onBoth(
-        stepMs,
-        (clock, during) => during(45_000, stepAtMs, openSession(clock, 10_000).isValid).lastIndexOf(true) + 1,
-      );
-    expect(validForMs(10_020)).toEqual({ steady: 10_000, plain: 10_000 - stepMs });
-    const { steady, plain } = validForMs(1);
-    expect([steady >= 10_000, steady <= 11_115, plain]).toEqual([true, true, 10_000 - stepMs]);
-  });
-
   test('ids keep rising over a restart, and when one millisecond is too short for them', () => {
     const before = Array.from({ length: 10_000 }, idGenerator(new TestGuard({ nowMs: START_MS }), 7));
     const after = idGenerator(new TestGuard({ nowMs: START_MS + stepMs }), 7, before.at(-1));
-    expect([...before, after()].every((id, index, all) => index === 0 || id > all[index - 1])).toBe(true);
+    expect(falls([...before, after()])).toBe(0);
   });
 });
 

@@ -48,6 +48,7 @@ const commands = {
   },
   now: () => Object.values(guard.now() ?? ['null']).join(' '),
   steady: (...floor) => guard.steadyNow(...floor.map(Number)),
+  monotonic: () => guard.monotonicNow(),
 };
 
 for await (const line of createInterface(process.stdin)) {

@@ -22,7 +22,8 @@ async function connect(rig, options) {
   return guard;
 }
 
-guardContract('Node', (rig, env) => drive(rig.start(process.execPath, [`${import.meta.dirname}/driver.mjs`], { env })));
+const start = (rig, env) => drive(rig.start(process.execPath, [`${import.meta.dirname}/driver.mjs`], { env }));
+guardContract('Node', start);
 
 describe.concurrent('ClockGuard', () => {
   test('asks the real agent over TCP or a Unix socket, by its own limit', async ({ rig }) => {
@@ -32,6 +33,14 @@ describe.concurrent('ClockGuard', () => {
       expect((await connect(rig, { url })).check()).toMatchObject({ safe: false, state: 'untrusted', epoch });
       expect((await connect(rig, { url, maxErrorMs: 60_000 })).check()).toMatchObject({ safe: true });
     }
+  });
+
+  test('monotonicNow counts a suspend, and no step', async ({ rig }) => {
+    const guard = start(rig, {});
+    await guard.ask('simulate', Date.now());
+    const beforeMs = await guard.ask('monotonic');
+    await guard.move(1000, 1000 + 60_000 - 30_000, 60_000);
+    expect((await guard.ask('monotonic')) - beforeMs).toBeCloseTo(61_000, -1);
   });
 
   test('uses TLS and the token', async ({ rig }) => {
