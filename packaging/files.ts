@@ -30,6 +30,7 @@ export const ENTRIES: readonly Entry[] = [
     path: '/usr/lib/systemd/system/clockwarden-wait.service',
     from: ['systemd/clockwarden-wait.service'],
   },
+  { kind: 'file', path: '/usr/lib/systemd/system/clockwarden.socket', from: ['systemd/clockwarden.socket'] },
   { kind: 'file', path: '/usr/lib/sysusers.d/clockwarden.conf', from: ['packaging/sysusers.conf'] },
   { kind: 'config', path: '/etc/clockwarden/agent.env', from: ['packaging/agent.env'] },
 ];

@@ -147,7 +147,7 @@ whenUnknown proceed passes an unknown clock, and not a step:
   - step: -500
   - refused: { state: settling, codes: [step_backward] }
 
-whenUnknown proceed keeps a refusal until the agent takes it back, whatever its reasons:
+whenUnknown proceed keeps a refusal until the agent takes it back, unless waiting is all that it needs:
   - options: { whenUnknown: proceed }
   - answer: { state: untrusted, codes: [correction_pending] }
   - &hour { pass: 3600000 }
@@ -167,12 +167,17 @@ whenUnknown proceed keeps a refusal until the agent takes it back, whatever its 
   - answer: { state: settling, retryAfterMs: 5000, errorBoundMs: 1, codes: [a_later_code] }
   - *hour
   - refused: { state: unknown, codes: [agent_unreachable, a_later_code] }
-  - answer: { state: settling, retryAfterMs: 5000, errorBoundMs: null, codes: [step_backward] }
+  - answer: { state: settling, retryAfterMs: 5000, errorBoundMs: null, codes: [step_backward, sources_lost] }
   - step: 500
   - refused: { state: settling, codes: [step_forward] }
   - *hour
   - reply: { hangUp: true }
+  - refused: { state: unknown, codes: [agent_unreachable, step_backward, sources_lost] }
+  - answer: { state: settling, retryAfterMs: 9000, codes: [step_backward] }
+  - pass: 8000
   - refused: { state: unknown, codes: [agent_unreachable, step_backward] }
+  - pass: 2000
+  - safe: { state: unknown }
   - answer: { state: unknown, codes: [no_time_daemon] }
   - *hour
   - safe: { state: unknown, codes: [agent_unreachable] }

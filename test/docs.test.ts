@@ -10,6 +10,7 @@ import { findConfigRisks, RISK_CODES } from '../agent/evidence/chrony/config/ris
 import { CHRONY_EXPORTER_FAMILIES } from '../agent/evidence/chrony/exporter-metrics.ts';
 import { CHRONY_FAMILIES } from '../agent/evidence/chrony/metrics.ts';
 import { HOST_FAMILY } from '../agent/evidence/host/collector.ts';
+import { RESAMPLE_FAMILIES } from '../agent/evidence/sntp/resampler.ts';
 import { WITNESS_FAMILIES } from '../agent/evidence/sntp/witnesses.ts';
 import { ROUTES } from '../agent/outputs/http/routes.ts';
 import { AGENT_FAMILIES } from '../agent/outputs/metrics/agent.ts';
@@ -130,11 +131,11 @@ ${table(AUDIT_SUMMARY_FAMILIES)}
 
 ## The time daemon and the witnesses
 
-${table([...DAEMON_FAMILIES, ...CHRONY_FAMILIES, RISK_FAMILY, ...WITNESS_FAMILIES])}
+${table([...DAEMON_FAMILIES, ...CHRONY_FAMILIES, RISK_FAMILY, ...RESAMPLE_FAMILIES, ...WITNESS_FAMILIES])}
 
 ## The agent
 
-The collectors are ${['sentinel', 'store', 'audit', ...COLLECTORS.map(({ name }) => name)].map((name) => `\`${name}\``).join(', ')}.
+The collectors are ${['sentinel', 'store', 'kernel', 'audit', ...COLLECTORS.map(({ name }) => name)].map((name) => `\`${name}\``).join(', ')}.
 The reasons for an error are \`unavailable\`, \`not_permitted\` and \`malformed\`.
 
 ${table([...AGENT_FAMILIES, HOST_FAMILY])}

@@ -13,9 +13,9 @@ type answer struct {
 	reasons []Reason
 	epoch   string
 	// It is negative if it is not known.
-	errorBound        time.Duration
-	slewPpm           float64
-	holdoverRemaining time.Duration
+	errorBound                    time.Duration
+	slewPpm                       float64
+	holdoverRemaining, retryAfter time.Duration
 }
 
 // parseAnswer gives nil for all but a whole verdict that agrees with itself.
@@ -27,7 +27,7 @@ func parseAnswer(text []byte) *answer {
 		Epoch   *string
 		Reasons []struct{ Code, Message *string }
 		// A number that is of the wrong type is only unknown.
-		ErrorBoundMs, SlewPpm, HoldoverRemainingMs any
+		ErrorBoundMs, SlewPpm, HoldoverRemainingMs, RetryAfterMs any
 	}
 	if json.Unmarshal(text, &body) != nil || body.Version != 1 || body.Safe == nil || body.Epoch == nil || body.Reasons == nil {
 		return nil
@@ -38,6 +38,7 @@ func parseAnswer(text []byte) *answer {
 		epoch:             *body.Epoch,
 		errorBound:        milliseconds(body.ErrorBoundMs, -1),
 		holdoverRemaining: milliseconds(body.HoldoverRemainingMs, never),
+		retryAfter:        milliseconds(body.RetryAfterMs, never),
 	}
 	a.slewPpm, _ = body.SlewPpm.(float64)
 	for _, reason := range body.Reasons {

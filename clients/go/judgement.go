@@ -81,11 +81,20 @@ func (j *judgement) judge() (safe bool, state State, reasons []Reason, until ins
 	if graceEnd := min(j.lateAt+j.rules.Grace, j.dated+a.holdoverRemaining); a.safe && j.at < graceEnd {
 		return true, a.state, slices.Concat(a.reasons, silence), graceEnd
 	}
-	// Only the agent can take back its refusal: the end of a hold-down does not show that the clock is right.
-	if !a.safe && a.state != StateUnknown {
-		return false, StateUnknown, slices.Concat(silence, a.reasons), never
+	// Losing the agent does not make a clock good that it had called bad.
+	badUntil := j.dated + a.retryAfter
+	if slices.ContainsFunc(a.reasons, isWrongClock) {
+		badUntil = never
+	}
+	if !a.safe && a.state != StateUnknown && j.at < badUntil {
+		return false, StateUnknown, slices.Concat(silence, a.reasons), badUntil
 	}
 	return proceeds, StateUnknown, silence, never
+}
+
+// Only four codes end by waiting. Any other, a later agent's too, may be a wrong clock behind a hold-down.
+func isWrongClock(r Reason) bool {
+	return !slices.Contains([]string{"step_backward", "step_forward", "resumed", "override"}, r.Code)
 }
 
 func (j *judgement) interval() (Interval, bool) {

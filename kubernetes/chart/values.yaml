@@ -18,7 +18,9 @@ node:
   # The events, a running hold-down and the last good measurement outlive the pod here.
   # The folder is given to the agent's user, so its name must hold "clockwarden".
   stateDir: /var/lib/clockwarden-pod
-  # Mounted read-only at the same paths: chrony's config, or the socket of another time daemon. Every node must have them.
+  # Mounts the node's /etc read-only, for chrony's config. Without that, the agent cannot tell which servers it may ask.
+  etc: true
+  # Mounted read-only at the same paths: more of chrony's config, or the socket of another time daemon. Every node must have them.
   folders: []
   files: []
 

@@ -36,6 +36,8 @@ export function stageSystem(root: string, architecture: Architecture): void {
     'etc/passwd': 'root:x:0:0::/:/bin/sh\nnobody:x:65534:65534::/:/bin/sh\n',
     'etc/group': 'root:x:0:\nnogroup:x:65534:\n',
   });
+  // The chart mounts the node's /etc there. A hostPath of the config itself would have to be on every node.
+  for (const name of ['chrony', 'chrony.conf', 'chrony.d']) symlinkSync(`/node/etc/${name}`, join(root, 'etc', name));
   copyFileSync(join(import.meta.dirname, 'copy.sh'), join(root, 'usr/bin/clockwarden-copy'));
   chmodSync(join(root, 'usr/bin/clockwarden-copy'), 0o755);
   // Open to all, so that the agent also starts with no volume, as any user.

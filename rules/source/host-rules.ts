@@ -105,8 +105,9 @@ and ${withReason('witness_disagrees')}`,
         summary: `The machine ${HOST} was paused, and its clock fell behind; the count in 15 minutes is ${COUNT}`,
       },
       ClockCollectorDown: {
-        // A daemon has its own alert, and a host without chronyd has no config to read.
-        expr: `${errors} and ${select('clockwarden_collector_up', `collector!~"${DAEMON_IDS.join('|')}"`)} == 0
+        // A daemon has its own alert, and a host without chronyd has no config to read. Rounds are rare, so
+        // a failed one would stand for days.
+        expr: `${errors} and ${select('clockwarden_collector_up', `collector!~"${DAEMON_IDS.join('|')}|resample"`)} == 0
 unless (${select('clockwarden_collector_up', 'collector="chrony_config"')} and ignoring (collector, evidence) ${select('clockwarden_evidence', 'evidence="chrony"')} == 0)`,
         for: '15m',
         severity: 'warning',

@@ -40,7 +40,6 @@ describe.runIf(process.env.KUBERNETES_WORK)('in a cluster', { timeout: 300_000 }
     cluster.helm(['upgrade', '--install', '-n', 'clockwarden', 'clockwarden', CHART, '-f', '-'], {
       image: { repository: 'registry.example.com/clockwarden' },
       args: [`--chrony-address=127.0.0.1:${chronyd.port}`, '--chrony-interval=200ms', '--settle=2s'],
-      node: { folders: ['/etc/chrony'] },
       maxUnavailable: 2,
       ...values,
     });
@@ -112,8 +111,9 @@ describe.runIf(process.env.KUBERNETES_WORK)('in a cluster', { timeout: 300_000 }
     const collectors = Object.entries(metrics).filter(([name]) => name.startsWith('clockwarden_collector_up'));
     expect(collectors.filter(([, up]) => up !== 1)).toEqual([]);
     expect(collectors.map(([name]) => /"(.*)"/.exec(name)[1])).toEqual(
-      expect.arrayContaining(['kernel', 'store', 'chrony_config']),
+      expect.arrayContaining(['kernel', 'store', 'chrony_config', 'resample']),
     );
+    expect(metrics.clockwarden_resample_rounds_answered_total).toBe(1);
     const { stdout } = await agents.a.exec('cat', '/proc/1/status');
     for (const line of [/^Uid:\t65534\t/m, /^CapBnd:\t0+$/m, /^NoNewPrivs:\t1/m, /^Seccomp:\t2/m])
       expect(stdout).toMatch(line);

@@ -11,6 +11,8 @@ async function onSocket(rig, onConnection) {
   return path;
 }
 
+const NO_ADDRESS = Buffer.concat([Buffer.from('\x05(iay)'), Buffer.alloc(10)]).toString('hex');
+
 /** `reply()` gives what to say now, or null for silence. Each resolves to the flags that name it. */
 export const REPLAYING = {
   async ntpsec(rig, reply) {
@@ -49,7 +51,9 @@ export const REPLAYING = {
       socket.on('data', (request) => {
         if (request.includes('AUTH')) return void socket.write('DATA\r\nOK 1234\r\n');
         if (!reply()) return;
-        const [, hex = ''] = Object.entries(reply()).find(([name]) => request.includes(`${name}\0`)) ?? [];
+        const [, hex = ''] =
+          Object.entries({ ServerAddress: NO_ADDRESS, ...reply() }).find(([name]) => request.includes(`${name}\0`)) ??
+          [];
         const body = Buffer.from(hex, 'hex');
         const head = (type, length) =>
           Buffer.concat([Buffer.of(0x6c, type, 0, 1), Buffer.from(Uint32Array.of(length, 1, 0).buffer)]);

@@ -10,7 +10,7 @@ import { renderer } from '../../base/metric-family.ts';
 
 /** The /metrics of a simulated host, by the agent's own code. `collectors` and `risks` are the test's to change. */
 export function targetOf(host) {
-  const statuses = [...COLLECTORS, { name: 'store' }].map(({ name }) => new CollectorStatus(name));
+  const statuses = [...COLLECTORS, { name: 'store' }, { name: 'kernel' }].map(({ name }) => new CollectorStatus(name));
   for (const status of statuses) status.works();
   const collectorOf = (families, read) => {
     const render = renderer(families);

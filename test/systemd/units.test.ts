@@ -25,7 +25,9 @@ test.for(['remote-scraper', 'chrony-socket-debian', 'chrony-socket-rhel', 'clock
   async (dropIn, { rig }) => {
     const copy = (from, to) =>
       rig.file(to, readFileSync(join(ROOT, 'systemd', from), 'utf8').replace('/usr/bin/clockwarden', '/bin/true'));
-    const units = ['clockwarden.service', 'clockwarden-wait.service'].map((name) => copy(name, name));
+    const units = ['clockwarden.service', 'clockwarden.socket', 'clockwarden-wait.service'].map((name) =>
+      copy(name, name),
+    );
     copy(`drop-ins/${dropIn}.conf`, 'clockwarden.service.d/drop-in.conf');
     const { status, stderr } = await runProcess(rig.program('systemd-analyze'), ['verify', '--man=no', ...units]);
     expect([status, stderr.split('\n').filter((line) => line.includes('clockwarden'))]).toEqual([0, []]);

@@ -8,7 +8,7 @@ import { Bus } from '../../agent/evidence/timesyncd/bus.ts';
 import { MANAGER } from '../../agent/evidence/timesyncd/reader.ts';
 import { rawMs } from './guest.ts';
 
-const PROPERTIES = { NTPMessage: MESSAGE_TYPE, ServerName: 's', PollIntervalUSec: 't' };
+const PROPERTIES = { NTPMessage: MESSAGE_TYPE, ServerName: 's', ServerAddress: '(iay)', PollIntervalUSec: 't' };
 
 /** All at one moment: a stall between two would look like a step. */
 function readClocks(truth) {

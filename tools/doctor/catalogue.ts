@@ -19,6 +19,7 @@ export const DOCTOR_CODES = {
 
   agent_verdict: EITHER,
   collector_down: EITHER,
+  queries_dropped: WARNING,
 
   no_time_daemon: EITHER,
   competing_daemon: EITHER,

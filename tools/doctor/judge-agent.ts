@@ -28,6 +28,11 @@ function judgeVerdict({ safe, state, reasons, retryAfterMs, holdoverRemainingMs 
 function judgeProblem({ collector, message }: Liveness['problems'][number]): DoctorFinding {
   const fix = "mend what the agent names, or change the agent's flags";
   if (collector === 'journal') return finding('journal_unreadable', 'warning', `the agent says: ${message}`, fix);
+  if (collector === 'resample') {
+    const open =
+      "let the agent send UDP to the daemon's servers (under systemd, from port 9723: see clockwarden.socket)";
+    return finding('queries_dropped', 'warning', message, `${open}; or start it with --resample off`);
+  }
   // Without its store, a restart of the agent forgets a hold-down.
   return finding(
     'collector_down',

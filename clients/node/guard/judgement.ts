@@ -15,6 +15,8 @@ export interface GuardRules {
 }
 
 type Reason = Verdict['reasons'][number];
+/** Only these end by waiting. Any other reason, a later agent's too, may be a wrong clock behind a hold-down. */
+const TIMED: readonly string[] = ['step_backward', 'step_forward', 'resumed', 'override'];
 const NEVER = Number.POSITIVE_INFINITY as Instant;
 
 /** A guard's verdict, from the agent's answers and its own sentinel. It does no I/O. Each language mirrors it. */
@@ -105,8 +107,10 @@ export class Judgement {
 
     const graceEnd = plus(askedAt, Math.min(lateAt - askedAt + graceMs, health.holdoverRemainingMs ?? NEVER));
     if (safe && at < graceEnd) return { safe, state, reasons: [...reasons, silence], until: graceEnd };
-    // Only the agent can take back its refusal: the end of a hold-down does not show that the clock is right.
-    return safe || state === 'unknown' ? unknown : { ...unknown, safe: false, reasons: [silence, ...reasons] };
+    // Losing the agent does not make a clock good that it had called bad.
+    const isWrong = reasons.some(({ code }) => !TIMED.includes(code));
+    const badUntil = safe || state === 'unknown' ? at : plus(askedAt, (isWrong ? null : health.retryAfterMs) ?? NEVER);
+    return at < badUntil ? { ...unknown, safe: false, reasons: [silence, ...reasons], until: badUntil } : unknown;
   }
 
   #noteJump(reading: Reading, { stepMs, suspendedMs, after }: NonNullable<Reading['jump']>): void {

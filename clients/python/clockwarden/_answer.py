@@ -15,6 +15,7 @@ class Answer(NamedTuple):
     error_bound: int | None
     slew_ppm: float = 0
     holdover_remaining: int = NEVER
+    retry_after: int = NEVER
 
 
 def parse_answer(text: bytes) -> Answer | None:
@@ -34,7 +35,9 @@ def parse_answer(text: bytes) -> Answer | None:
     )
     if not is_whole or (state != "override" and safe != (state in ("ok", "holdover"))):
         return None
-    bound, holdover = _number(body.get("errorBoundMs")), _number(body.get("holdoverRemainingMs"))
+    bound, holdover, retry = (
+        _number(body.get(name)) for name in ("errorBoundMs", "holdoverRemainingMs", "retryAfterMs")
+    )
     return Answer(
         safe,
         state,
@@ -43,6 +46,7 @@ def parse_answer(text: bytes) -> Answer | None:
         error_bound=None if bound is None or bound < 0 else round(bound * MS),
         slew_ppm=_number(body.get("slewPpm")) or 0,
         holdover_remaining=NEVER if holdover is None else round(holdover * MS),
+        retry_after=NEVER if retry is None else round(retry * MS),
     )
 
 

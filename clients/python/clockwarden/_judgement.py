@@ -9,6 +9,8 @@ from ._options import LONGEST_HOLD_DOWN, Rules
 from ._sentinel import SIZE_NOISE, Jump, Sentinel
 from ._verdict import Interval, Reason, State, Verdict
 
+# Only these end by waiting. Any other reason, a later agent's too, may be a wrong clock behind a hold-down.
+TIMED = ("step_backward", "step_forward", "resumed", "override")
 DRIFT_PPM = 100
 
 
@@ -75,9 +77,11 @@ class Judgement:
         grace_end = min(self._late_at + self._rules.grace, self._dated + answer.holdover_remaining)
         if answer.safe and at < grace_end:
             return True, answer.state, (*answer.reasons, silence), grace_end
-        # Only the agent can take back its refusal: the end of a hold-down does not show that the clock is right.
-        if not answer.safe and answer.state != "unknown":
-            return False, "unknown", (silence, *answer.reasons), NEVER
+        # Losing the agent does not make a clock good that it had called bad.
+        is_wrong = any(reason.code not in TIMED for reason in answer.reasons)
+        bad_until = NEVER if is_wrong else self._dated + answer.retry_after
+        if not answer.safe and answer.state != "unknown" and at < bad_until:
+            return False, "unknown", (silence, *answer.reasons), bad_until
         return proceeds, "unknown", (silence,), NEVER
 
     def _note(self, jump: Jump) -> None:

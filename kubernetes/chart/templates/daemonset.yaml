@@ -90,6 +90,9 @@ spec:
             capabilities: { drop: [ALL] }
           volumeMounts:
             - { name: state, mountPath: /var/lib/clockwarden }
+            {{- if .Values.node.etc }}
+            - { name: node-etc, mountPath: /node/etc, readOnly: true }
+            {{- end }}
             {{- range $path, $_ := $nodePaths }}
             - { name: node-{{ sha256sum $path | trunc 8 }}, mountPath: {{ quote $path }}, readOnly: true }
             {{- end }}
@@ -99,6 +102,10 @@ spec:
       volumes:
         - name: state
           hostPath: { path: {{ quote .Values.node.stateDir }}, type: DirectoryOrCreate }
+        {{- if .Values.node.etc }}
+        - name: node-etc
+          hostPath: { path: /etc, type: Directory }
+        {{- end }}
         {{- range $path, $type := $nodePaths }}
         - name: node-{{ sha256sum $path | trunc 8 }}
           hostPath: { path: {{ quote $path }}, type: {{ $type }} }

@@ -22,7 +22,8 @@ describe.concurrent.for([
 
   test('is followed when chronyd is absent, and missed when it falls silent', async ({ rig }) => {
     const host = await hostOf(rig, 'none');
-    const agent = await rig.agent(host.flags, { env: host.env });
+    // The servers of a recording are not ours to ask.
+    const agent = await rig.agent([...host.flags, '--resample', 'off'], { env: host.env });
     expect(await agent.untilState('ok')).toMatchObject({ evidence: id, codes: [], offsetMs: expect.any(Number) });
     const metrics = await agent.metrics();
     expect(metrics).toMatchObject({

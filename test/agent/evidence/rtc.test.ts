@@ -9,12 +9,14 @@ const UP = 'clockwarden_collector_up{collector="rtc"}';
 describe.concurrent('the hardware clock', () => {
   test('shows a pause when it gains on the system', async ({ rig }) => {
     const path = rig.path('rtc');
-    const set = (aheadSeconds) =>
-      renameSync(rig.file('rtc.new', `${Math.floor(Date.now() / 1000) + aheadSeconds}\n`), path);
-    set(0);
+    let aheadMs = 0;
+    const show = () => renameSync(rig.file('rtc.new', `${Math.floor((Date.now() + aheadMs) / 1000)}\n`), path);
+    const ticking = setInterval(show, 5);
+    rig.defer(() => clearInterval(ticking));
+    show();
     const agent = await rig.agent(['--rtc', path]);
     await until(agent.metrics, (metrics) => metrics[UP] === 1);
-    set(3600);
+    aheadMs = 3_600_000;
     const [pause] = await until(
       () => agent.events('pause'),
       ({ length }) => length > 0,
@@ -28,6 +30,14 @@ describe.concurrent('the hardware clock', () => {
     expect(await agent.metrics()).not.toHaveProperty([UP]);
     rig.file('rtc', 'soon\n');
     await until(agent.metrics, (metrics) => metrics[UP] === 0);
+  });
+
+  test('says so when it does not tick', async ({ rig }) => {
+    const agent = await rig.agent(['--rtc', rig.file('rtc', '1800000000\n')]);
+    await until(
+      () => agent.get('/livez'),
+      ({ text }) => text.includes('it does not tick'),
+    );
   });
 
   test('holds up no answer and no save when it hangs', async ({ rig }) => {

@@ -1,5 +1,6 @@
 import { describe, expect } from 'vitest';
 import { TimeServer } from '../../../agent/evidence/sntp/time-server.ts';
+import { errorIn } from '../../../agent/verdict/interval.ts';
 import { parseServer } from '../../../base/address.ts';
 import { test } from '../../rig/test.ts';
 import { until } from '../../rig/until.ts';
@@ -12,7 +13,11 @@ async function witnessOf(rig, spoil = () => {}) {
   const [server] = await rig.servers(1);
   server.spoil = spoil;
   let skippedMs = 0;
-  const observer = { now: () => ({ at: performance.now() + skippedMs, wallMs: Date.now() }) };
+  const now = () => {
+    const rawMs = performance.now() + skippedMs;
+    return { at: rawMs, rawMs, wallMinusRawMs: performance.timeOrigin - skippedMs };
+  };
+  const observer = { now };
   const witness = new TimeServer(server);
   async function askAfter(seconds, isUrgent = false) {
     skippedMs += seconds * 1000;
@@ -27,9 +32,8 @@ test.for([-30_000, 0, 10 * 365 * 86_400_000])(
   async (aheadMs, { rig }) => {
     const { server, askAfter } = await witnessOf(rig);
     Object.assign(server, { offsetMs: aheadMs, jitterMs: 200 });
-    const { offsetMs, errorMs } = await askAfter(0);
-    const trueOffsetMs = Date.now() - performance.timeOrigin - performance.now() - aheadMs;
-    expect(Math.abs(offsetMs - trueOffsetMs)).toBeLessThanOrEqual(errorMs);
+    const { offsetMs, interval } = await askAfter(0);
+    expect(Math.abs(offsetMs + aheadMs)).toBeLessThanOrEqual(errorIn(interval));
   },
 );
 

@@ -9,6 +9,8 @@ import java.util.Objects;
 /** A whole verdict of the agent that agrees with itself. Anything else throws. A number that it lacks is infinite. */
 final class Answer {
   private static final List<String> STATES = List.of("override", "settling", "untrusted", "ok", "holdover", "unknown");
+  /** Only these end by waiting. Any other reason, a later agent's too, may be a wrong clock behind a hold-down. */
+  private static final List<String> TIMED = List.of("step_backward", "step_forward", "resumed", "override");
 
   /** It is no older than this, on the sentinel's timeline. */
   final double date;
@@ -18,6 +20,7 @@ final class Answer {
   final String epoch;
   final List<Reason> reasons = new ArrayList<>();
   final double holdoverRemainingMs;
+  final double retryAfterMs;
   final double errorBoundMs;
   final double slewPpm;
 
@@ -32,6 +35,8 @@ final class Answer {
       reasons.add(new Reason((String) ((Map<?, ?>) each).get("code"), (String) ((Map<?, ?>) each).get("message")));
     }
     holdoverRemainingMs = orNever(health.get("holdoverRemainingMs"));
+    boolean isWrong = reasons.stream().anyMatch(reason -> !TIMED.contains(reason.code()));
+    retryAfterMs = orNever(isWrong ? null : health.get("retryAfterMs"));
     Object bound = health.get("errorBoundMs");
     errorBoundMs = orNever(bound instanceof Double && (Double) bound >= 0 ? bound : null);
     slewPpm = health.get("slewPpm") instanceof Double ? (Double) health.get("slewPpm") : 0;

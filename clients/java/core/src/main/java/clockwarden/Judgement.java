@@ -123,10 +123,10 @@ final class Judgement {
       reasons.addAll(0, answer.reasons);
       return holding(graceEnd, true, answer.state, reasons);
     }
-    // Only the agent can take back its refusal: the end of a hold-down does not show that the clock is right.
-    if (!answer.safe && !isUnknown) {
+    // Losing the agent does not make a clock good that it had called bad.
+    if (!answer.safe && !isUnknown && at < answer.date + answer.retryAfterMs) {
       reasons.addAll(answer.reasons);
-      return holding(NEVER, false, "unknown", reasons);
+      return holding(answer.date + answer.retryAfterMs, false, "unknown", reasons);
     }
     return holding(NEVER, proceeds, "unknown", reasons);
   }
