@@ -82,8 +82,13 @@ function toIntervals({ boot, moves, bound, ...file }: v.InferOutput<typeof Versi
   };
   const sum = (name: 'sizeMs' | 'doubtMs') => (measured ? unmeasured.reduce((ms, move) => ms + move[name], 0) : 0);
   const offsetMs = (pending ? pending.baseMs + pending.offsetMs : (measured?.offsetMs ?? 0)) + sum('sizeMs');
-  const boundMs = bound.worstBoundMs + Math.abs(sum('sizeMs')) + sum('doubtMs');
   const skewPpm = measured?.evidence === 'witness' ? 100 : 15;
+  const foundMs = Math.max(
+    Math.abs(measured?.offsetMs ?? 0),
+    pending ? Math.abs(pending.baseMs) + Math.abs(pending.offsetMs) : 0,
+  );
+  const agedMs = measured ? measured.errorMs + ((boot.seenAt - measured.updatedAt) * skewPpm) / 1e6 : 0;
+  const boundMs = Math.max(bound.worstBoundMs, foundMs + agedMs) + Math.abs(sum('sizeMs')) + sum('doubtMs');
   // Its bound has aged since that reading, and the interval will age again.
   const errorMs = Math.max(0, boundMs - Math.abs(offsetMs) - ((boot.seenAt - at) * skewPpm) / 1e6);
   const { movedSinceSafeMs: movedMs, daemonStepsMs, rtcLead } = moves;

@@ -27,9 +27,9 @@ export function observe({ state: previous, policy, now }: Moment, observation: O
   const state = { ...previous, seenAt: now.at, slewedMs: now.slewedMs };
   const draft = { state, policy, now };
   apply(draft, observation);
-  // A round shows that the clock is good only if no daemon would step it.
-  state.wasCurrent ||=
-    isCurrent(draft) || (state.resampling.wasAnswered && (boundOf(draft)?.ownMs ?? Infinity) < noticeableMs(policy));
+  // A round can vouch for a clock whose daemon has yet to synchronise, but only if no daemon would step it.
+  const mayVouch = !state.wasCurrent && state.lastReport !== null && state.resampling.wasAnswered;
+  state.wasCurrent ||= isCurrent(draft) || (mayVouch && (boundOf(draft)?.ownMs ?? Infinity) < noticeableMs(policy));
   state.isDateAccepted &&= isDateImpossible(draft);
   if (dissentOffsetMs(draft, 0) === null) state.dissent = null;
   if (state.override && state.override.until <= now.at) state.override = null;

@@ -22,6 +22,7 @@ export async function startNtpServer(host, nowMs = () => performance.timeOrigin 
     lostShare: 0,
     jitterMs: 0,
     answered: 0,
+    onRequest(_request) {},
     /** Changes a reply before it is sent. */
     spoil(_reply) {},
     close() {
@@ -32,6 +33,7 @@ export async function startNtpServer(host, nowMs = () => performance.timeOrigin 
   const inTransit = (arrive) => (server.jitterMs ? setTimeout(arrive, Math.random() * server.jitterMs) : arrive());
   socket.on('message', (request, from) => inTransit(() => answer(request, from)));
   function answer(request, from) {
+    server.onRequest(request);
     if (server.silent || request.length < 48 || Math.random() < server.lostShare) return;
     const reply = Buffer.alloc(48);
     reply.set([(server.leap << 6) | 0x24, 2, request[2], 256 - 20]);

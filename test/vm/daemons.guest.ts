@@ -4,7 +4,7 @@ import { after, test } from 'node:test';
 import { startNtpServer } from '../rig/ntp-server.ts';
 import { until } from '../rig/until.ts';
 import { DAEMONS, healthyHost, installDaemons, SLOW, service, startDaemon } from './daemons.ts';
-import { assertNear, sh } from './guest.ts';
+import { assertNear, sh, stepSeconds } from './guest.ts';
 import { startTrueTime } from './true-time.ts';
 
 await installDaemons();
@@ -17,7 +17,7 @@ const misleadBy = (ms) => truth.servers.map((server) => (server.offsetMs = ms));
 test('the agent follows a host from daemon to daemon, and doctor reads each', async () => {
   await healthyHost(truth, 'chrony');
   let last = DAEMONS.chrony;
-  for (const [name, daemon] of Object.entries(DAEMONS).slice(1)) {
+  for (const [name, daemon] of Object.entries(DAEMONS).filter(([, { unit }]) => unit !== 'chrony')) {
     await sh(`systemctl stop ${last.unit}`);
     await startDaemon(daemon, truth.servers);
     await until(service.health, ({ state, evidence }) => state === 'ok' && evidence === (daemon.id ?? name), SLOW);
@@ -82,6 +82,55 @@ test('a write to the hardware clock is no pause', async () => {
     `hwclock --utc --noadjfile --set --date '-90 seconds'; sleep 5; hwclock --utc --noadjfile --systohc; sleep 5`,
   );
   assert.deepEqual([await service.events('pause'), await service.events('verdict')], [[], verdicts]);
+});
+
+/** With no daemon and no server, only the hardware clock can tell what has happened. */
+async function hostInHoldover() {
+  await healthyHost(truth, 'chrony');
+  truth.silence();
+  await sh('systemctl stop chrony');
+  await service.untilState('holdover');
+}
+
+test('in holdover, a pause of 1.8 s is seen and measured', async (t) => {
+  await hostInHoldover();
+  await truth.pause(1.8);
+  await untilReason('paused');
+  const [{ sizeMs }] = await until(
+    () => service.events('pause'),
+    ({ length }) => length > 0,
+  );
+  t.diagnostic(`measured: ${sizeMs} ms`);
+  assertNear(sizeMs, 1800, 150);
+});
+
+test('in holdover, a migration costs only the hold-down', async (t) => {
+  await hostInHoldover();
+  await truth.pause(6);
+  stepSeconds(6);
+  const health = await until(service.health, ({ state }) => state !== 'settling', SLOW);
+  t.diagnostic(`the bound afterwards: ${health.errorBoundMs} ms`);
+  assert.equal(health.state, 'holdover');
+});
+
+test('in holdover, setting both clocks by hand is no migration', async () => {
+  for (const command of [
+    `date -s '+30 seconds'; hwclock --utc --noadjfile --systohc`,
+    `timedatectl set-time "$(date -d '+30 seconds' '+%F %T')"`,
+  ]) {
+    await hostInHoldover();
+    await sh(`timedatectl set-ntp false; ${command}`);
+    await service.untilState('settling');
+    assert.equal((await until(service.health, ({ state }) => state !== 'settling', SLOW)).state, 'untrusted', command);
+  }
+});
+
+test("each daemon's servers answer the agent's round, through the unit's socket", async () => {
+  for (const name of ['chrony', 'timesyncd', 'ntpsec', 'ntpd-rs']) {
+    await healthyHost(truth, name);
+    await sh('systemctl stop clockwarden; rm /var/lib/clockwarden/*; systemctl start clockwarden');
+    await until(service.metrics, (metrics) => metrics.clockwarden_resample_rounds_answered_total === 1, SLOW);
+  }
 });
 
 test('under the drop-in, witnesses refuse a clock that has followed wrong sources', async (t) => {

@@ -1,4 +1,4 @@
-// Each time daemon in control of the guest's clock, under its own unit, with short polls.
+// Each time daemon in control of the guest's clock, under its own unit. Most have short polls.
 import { writeFileSync } from 'node:fs';
 import { agentClient } from '../rig/agent.ts';
 import { until } from '../rig/until.ts';
@@ -13,6 +13,17 @@ export const DAEMONS = {
     file: '/etc/chrony/chrony.conf',
     config: (servers) => `${lines(servers, (host) => `server ${host} minpoll 2 maxpoll 2 iburst`)}
 driftfile /var/lib/chrony/chrony.drift\nmakestep 1 -1\nrtcsync`,
+  },
+  // As Debian ships it. Its polls begin at 64 s, and it slews every correction after its third update.
+  'chrony-default': {
+    unit: 'chrony',
+    id: 'chrony',
+    pollSeconds: 64,
+    correctsInSeconds: 540,
+    slews: true,
+    file: '/etc/chrony/chrony.conf',
+    config: (servers) => `${lines(servers, (host) => `server ${host} iburst`)}
+driftfile /var/lib/chrony/chrony.drift\nmaxupdateskew 100.0\nmakestep 1 3\nrtcsync`,
   },
   timesyncd: {
     unit: 'systemd-timesyncd',
@@ -78,14 +89,14 @@ export async function resetHost(truth) {
   await sh('hwclock --systohc --utc --noadjfile');
 }
 
-/** The agent in its unit, beside a daemon that has had eight samples of each server, or one if it is timesyncd. */
+/** The agent in its unit, beside a daemon that has had eight samples of each server, or fewer if it polls seldom. */
 export async function healthyHost(truth, name) {
   await resetHost(truth);
   await sh('systemctl start clockwarden');
   await quiet(service);
   const answered = truth.servers.map((server) => server.answered);
   await startDaemon(DAEMONS[name], truth.servers);
-  if (name !== 'timesyncd')
-    await until(() => truth.servers.every((one, index) => one.answered > answered[index] + 8), undefined, SLOW);
+  const samples = { timesyncd: -1, 'chrony-default': 5 }[name] ?? 8;
+  await until(() => truth.servers.every((one, index) => one.answered > answered[index] + samples), undefined, SLOW);
   await until(service.health, ({ state, evidence }) => state === 'ok' && evidence === (DAEMONS[name].id ?? name), SLOW);
 }

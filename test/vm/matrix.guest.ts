@@ -40,11 +40,28 @@ const FAULTS = {
     ends: 'untrusted',
   },
   pause: { cause: () => truth.pause(30), blind: 5, heals: true },
+  'short pause': { cause: () => truth.pause(1.8), blind: 5, heals: true },
+  migration: {
+    async cause() {
+      await truth.pause(6);
+      stepSeconds(6);
+    },
+  },
+  'start just after a step': {
+    async cause() {
+      await sh('systemctl stop clockwarden; rm /var/lib/clockwarden/*');
+      stepSeconds(30);
+      await sh('systemctl start clockwarden');
+    },
+    heals: true,
+    // timesyncd has undone it by then, and logs nothing.
+    isNamed: name !== 'timesyncd',
+  },
 };
 
 after(() => truth.close());
 
-for (const [title, { cause, blind = 0, heals, seconds = 75, ends = 'ok' }] of Object.entries(FAULTS)) {
+for (const [title, { cause, blind = 0, heals, isNamed = heals, seconds = 75, ends = 'ok' }] of Object.entries(FAULTS)) {
   test(title, async () => {
     await healthyHost(truth, name);
     const recorder = startRecorder(name, truth);
@@ -95,6 +112,9 @@ for (const [title, { cause, blind = 0, heals, seconds = 75, ends = 'ok' }] of Ob
     const isStillWrong = heals && Math.abs(truth.errorMs()) > LIMIT_MS;
     assert.equal(health.state, isStillWrong ? 'untrusted' : ends, detail);
     const causes = (await service.events('step')).map((step) => step.cause);
-    assert.ok(!heals || isStillWrong || causes.some((one) => one !== 'unknown'), `no step has a cause: ${causes}`);
+    assert.ok(
+      !isNamed || daemon.slews || isStillWrong || causes.some((one) => one !== 'unknown'),
+      `no step has a cause: ${causes}`,
+    );
   });
 }

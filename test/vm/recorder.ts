@@ -26,7 +26,6 @@ function readClocks(truth) {
 export function startRecorder(daemon, truth) {
   const bus = daemon === 'timesyncd' ? new Bus('/run/dbus/system_bus_socket') : null;
   const ask = {
-    chrony: async () => null,
     ntpsec: () => askNtpd({ host: '127.0.0.1', port: 123 }),
     'ntpd-rs': () => askNtpdRs('/run/ntpd-rs/observe'),
     async timesyncd() {
@@ -39,14 +38,14 @@ export function startRecorder(daemon, truth) {
   const rows = [];
   return {
     async record() {
-      const reply = await ask().catch(() => null);
+      const reply = await ask?.().catch(() => null);
       const rtc = Number(readFileSync('/sys/class/rtc/rtc0/since_epoch', 'ascii'));
       rows.push({ ...readClocks(truth), rtc, reply });
     },
     save(name) {
       bus?.close();
       // chronyd itself runs in the tests.
-      if (daemon === 'chrony') return;
+      if (!ask) return;
       mkdirSync('/payload/out', { recursive: true });
       writeFileSync(`/payload/out/${daemon}-${name}.json.gz`, gzipSync(JSON.stringify(rows)));
     },

@@ -5,6 +5,7 @@
 #   run.sh FILE.guest.ts      that file, such as a benchmark
 #
 # For the matrix, DAEMONS names the daemons, STORY=1 prints each change of the answer, and VM_LAB_OUT keeps the recordings.
+# For the service, PREVIOUS_DEB names the package of an earlier release, to upgrade from.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 PATH=$PATH:/usr/sbin:/sbin
@@ -36,6 +37,7 @@ files=test/vm/${1:-*}.guest.ts
 for file in $files; do
   if [[ $file == */service.guest.ts ]]; then
     for release in 1 2; do package $release; done
+    [[ -z ${PREVIOUS_DEB:-} ]] || cp "$PREVIOUS_DEB" "$payload/previous.deb"
   elif [[ $file == */go.guest.ts ]]; then
     CGO_ENABLED=0 go test -C clients/go -c -o "$payload/go-driver"
   elif grep -q 'daemons\.ts' "$file"; then
@@ -52,7 +54,7 @@ for file in $files; do
   fi
   # Its guests mostly wait, so they run side by side.
   guests=()
-  for daemon in ${DAEMONS:-chrony timesyncd ntpsec ntpd-rs}; do
+  for daemon in ${DAEMONS:-chrony chrony-default timesyncd ntpsec ntpd-rs}; do
     in_guest DAEMON="$daemon" STORY="${STORY:-}" > >(sed -u "s/^/$daemon: /") &
     guests+=($!)
   done

@@ -5,6 +5,7 @@ import { test } from 'node:test';
 import { agentClient } from '../rig/agent.ts';
 import { until } from '../rig/until.ts';
 import { assertNear, cleanHost, quiet, sh, startChrony, stepSeconds } from './guest.ts';
+import { startTrueTime } from './true-time.ts';
 
 const SLOW = { timeoutMs: 150_000, everyMs: 500 };
 const DROP_INS = '/etc/systemd/system/clockwarden.service.d';
@@ -64,7 +65,7 @@ test("under the unit every collector works, and a real step is chronyd's", async
   await quiet(service);
   await service.untilState('ok');
   const all = { sentinel: 1, store: 1, audit: 1, chrony: 1, journal: 1, chrony_config: 1, kernel: 1, rtc: 1, host: 1 };
-  assert.deepEqual(collectors(await service.metrics()), all);
+  assert.deepEqual(collectors(await service.metrics()), { ...all, resample: 1 });
   assert.match(await sh(`ps -o comm= --ppid ${await property('MainPID')}`), /chronyc/);
 
   jump(-30_000);
@@ -160,6 +161,41 @@ test('removing the .deb keeps the state for a later install, and purging leaves 
   assert.equal(await property('UnitFileState'), 'enabled');
   assert.ok((await service.events('step')).length >= 2);
   await sh('dpkg -P clockwarden');
+  assert.equal(await leftovers(), '');
+});
+
+test('an upgrade lets the rounds out, and opens a remote listener to no more addresses', async (t) => {
+  await cleanHost();
+  await sh(`for address in 10.9.9.9 203.0.113.9 198.51.100.1; do ip address add $address/32 dev lo; done
+    ip route add local 192.0.2.0/24 dev lo src 198.51.100.1`);
+  const truth = await startTrueTime();
+  t.after(truth.close);
+  writeFileSync('/etc/chrony/chrony.conf', truth.servers.map(({ host }) => `server ${host} iburst\n`).join(''));
+  // By default, this release without its socket stands for the one before.
+  const withoutSocket = `dpkg -i release1/*.deb; systemctl stop clockwarden
+    rm /usr/lib/systemd/system/clockwarden.socket /var/lib/clockwarden/*`;
+  await sh(`systemctl start chrony; ${existsSync('previous.deb') ? 'dpkg -i previous.deb' : withoutSocket}`);
+  const dropIn = readFileSync('/usr/share/clockwarden/systemd/drop-ins/remote-scraper.conf', 'utf8');
+  await sh(`mkdir -p ${DROP_INS}`);
+  writeFileSync(`${DROP_INS}/remote-scraper.conf`, dropIn.replace('0.0.0.0:9724', '198.51.100.1:9724'));
+  await sh('systemctl daemon-reload; systemctl restart clockwarden');
+  const statusFrom = (address) =>
+    sh(`curl -so /dev/null -m 5 -w '%{http_code}' --interface ${address} http://198.51.100.1:9724/livez || true`);
+  const reach = async () => [await statusFrom('10.9.9.9'), await statusFrom('203.0.113.9')];
+  assert.deepEqual(await reach(), ['200', '000']);
+  await service.untilState('ok', SLOW);
+  if (!existsSync('previous.deb')) assert.match(await sh('clockwarden doctor || true'), /queries_dropped/);
+
+  await sh('dpkg -i release2/*.deb');
+  assert.equal((await service.health()).state, 'ok');
+  await until(service.metrics, (metrics) => metrics.clockwarden_resample_rounds_answered_total >= 1, SLOW);
+  assert.deepEqual(await reach(), ['200', '000']);
+  assert.doesNotMatch(await sh('clockwarden doctor || true'), /queries_dropped/);
+
+  // A datagram must not start an agent that the operator has stopped.
+  await sh('systemctl stop clockwarden');
+  assert.equal(await property('ActiveState', 'clockwarden.socket'), 'inactive');
+  await sh(`systemctl stop chrony; rm -r ${DROP_INS}; dpkg -P clockwarden`);
   assert.equal(await leftovers(), '');
 });
 

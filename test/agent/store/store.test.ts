@@ -16,7 +16,7 @@ const host = healthyHost();
 host.step(-30_000);
 const [STEP] = host.events();
 const event = (id, kind = 'step') => ({ ...STEP, id, kind });
-const snapshot = () => ({ ...host.snapshot(), verdict: { ...host.snapshot().verdict, nextEventId: 1e6 } });
+const snapshot = () => ({ ...host.snapshot(), timeline: { ...host.snapshot().timeline, nextEventId: 1e6 } });
 
 async function open(rig) {
   mkdirSync(rig.stateDir, { recursive: true });
@@ -36,8 +36,8 @@ test('state and events come back as they were saved, with the last revision of e
   await first.add({ ...event(1), cause: 'chronyd' });
   await first.add();
   const { saved, store, warnings } = await open(rig);
-  const { runId, jumps, links, kernel, running, isWatching, isDateImpossible, ...kept } = snapshot().verdict;
-  expect(saved).toEqual(JSON.parse(JSON.stringify({ ...snapshot(), verdict: kept, unwrittenEvents: [] })));
+  const { runId, jumps, links, kernel, running, ...kept } = snapshot().verdict;
+  expect(saved).toEqual(JSON.parse(JSON.stringify({ ...snapshot(), version: 3, verdict: kept, unwrittenEvents: [] })));
   expect(store.events.all).toEqual([{ ...event(1), cause: 'chronyd' }, event(2)]);
   expect(warnings).toEqual([]);
 });
@@ -57,8 +57,8 @@ test('an append that a crash cut short loses nothing, and is no damage', async (
 test.for([
   ['state.json', () => '', /not the JSON that was written/],
   ['state.json', (text) => text.slice(0, 200), /not the JSON that was written/],
-  ['state.json', (text) => text.replace('"version":2', '"version":9'), /format version 9/],
-  ['state.json', (text) => text.replace('"worstBoundMs"', '"worst"'), /field bound.worstBoundMs/],
+  ['state.json', (text) => text.replace('"version":3', '"version":9'), /format version 9/],
+  ['state.json', (text) => text.replace('"agreed"', '"agree"'), /field verdict.agreed/],
   ['events.jsonl', (text) => text.replace('\n', '\n\0\0\0\n'), /at line 2/],
   ['events.jsonl', (text) => text.replace('"version":1', '"version":2'), /format version 2/],
 ])('a damaged %s is set aside as it is, and the events are kept (%#)', async ([name, spoil, why], { rig }) => {

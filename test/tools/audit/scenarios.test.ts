@@ -16,7 +16,7 @@ test('a healthy hour is one pass, in a few lines', () => {
   const host = hostAfter('1h', { chrony: { pollSeconds: 64 } });
   expect(host.audit({ toMs: host.beganMs + 3000_000 })).toMatchObject({
     result: 'within',
-    worstBoundMs: expect.closeTo(5, 0),
+    worstBoundMs: expect.closeTo(11, 0),
     withinMs: 3000_000,
     sources: ['chrony 10.0.0.1'],
     stateSeconds: { ok: expect.closeTo(3000, 0), untrusted: 0 },

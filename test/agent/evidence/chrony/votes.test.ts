@@ -2,7 +2,7 @@
 import { describe, expect } from 'vitest';
 import { toDaemonReport } from '../../../../agent/evidence/chrony/adapter.ts';
 import { parseDirectives } from '../../../../agent/evidence/chrony/config/directives.ts';
-import { rolesOf } from '../../../../agent/evidence/chrony/config/roles.ts';
+import { rolesOf, serversIn } from '../../../../agent/evidence/chrony/config/roles.ts';
 import { serverLine } from '../../../rig/ntp-server.ts';
 import { test } from '../../../rig/test.ts';
 import { until } from '../../../rig/until.ts';
@@ -34,7 +34,7 @@ test.for([
     state: 'outlier',
     reach: 1,
   }));
-  expect(rolesOf(sources, configOf(text))).toEqual(roles);
+  expect(rolesOf(sources, configOf(text)).map(({ role }) => role)).toEqual(roles);
 });
 
 test('a reference clock has its default name, and a source in use is never ignored', () => {
@@ -42,10 +42,37 @@ test('a reference clock has its default name, and a source in use is never ignor
     { name: 'PHC1', state: 'outlier', reach: 1 },
     { name: '192.0.2.1', state: 'sync', reach: 1 },
   ];
-  expect(rolesOf(sources, configOf('refclock SHM 0;refclock PHC /dev/ptp0 trust;server 192.0.2.1 noselect'))).toEqual([
-    T,
-    _,
-  ]);
+  expect(
+    rolesOf(sources, configOf('refclock SHM 0;refclock PHC /dev/ptp0 trust;server 192.0.2.1 noselect')).map(
+      ({ role }) => role,
+    ),
+  ).toEqual([T, _]);
+});
+
+test.for([
+  ['server a;server b port 1230;pool c', [123, 1230, 123]],
+  ['server a nts;server b key 1;server c offset 0.01', [_, _, _]],
+  ['server a;server elsewhere', [123, _, _]],
+])('under "%s", the agent may ask at the ports %j', ([text, ports]) => {
+  const sources = ['a', 'b', 'c'].map((givenName, index) => ({ name: `192.0.2.${index}`, givenName }));
+  expect(rolesOf(sources, configOf(text)).map(({ server }) => server?.port)).toEqual(ports);
+});
+
+test.for([
+  ['pool p', 123],
+  ['pool p nts', _],
+  ['pool p;server s key 1', _],
+])('under "%s", an address whose name is not known has the port %s', ([text, port]) => {
+  expect(rolesOf([{ name: '192.0.2.1' }], configOf(text))[0].server?.port).toBe(port);
+});
+
+test.for([
+  ['server 192.0.2.1;server 192.0.2.2 port 5;pool p;server 192.0.2.3 noselect', ['192.0.2.1:123', '192.0.2.2:5']],
+  ['server 192.0.2.1;server 192.0.2.2 trust', ['192.0.2.2:123']],
+  ['server 192.0.2.1;server n nts', []],
+  ['server 192.0.2.1;refclock PHC /dev/ptp0', []],
+])('with chronyd silent, "%s" gives the servers %j', ([text, servers]) => {
+  expect(serversIn(configOf(text)).map(({ host, port }) => `${host}:${port}`)).toEqual(servers);
 });
 
 test.for([

@@ -22,15 +22,15 @@ function scraped() {
 test('30 s of error that comes and goes between two scrapes shows in each figure', async () => {
   const { host, scrapeAfter } = scraped();
   const before = await scrapeAfter('10m');
-  expect(before).toMatchObject({ worst: expect.closeTo(0.004, 3), within: expect.closeTo(610, -1) });
+  expect(before).toMatchObject({ worst: expect.closeTo(0.01, 3), within: expect.closeTo(610, -1) });
   host.step(30_000);
   const after = await scrapeAfter('15s');
-  expect([after.bound < 0.01, after.worst >= 30, after.within < 15]).toEqual([true, true, true]);
+  expect([after.bound < 0.011, after.worst >= 30, after.within < 15]).toEqual([true, true, true]);
   expect(after.outside - before.outside).toBeCloseTo(7, -0.5);
 
   expect((await scrapeAfter('285s')).worst).toBeGreaterThanOrEqual(30);
   expect(await scrapeAfter('1h')).toMatchObject({
-    worst: expect.closeTo(0.004, 3),
+    worst: expect.closeTo(0.01, 3),
     within: expect.closeTo(3894, -1),
     outside: after.outside,
   });
