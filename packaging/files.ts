@@ -22,7 +22,7 @@ export interface Entry {
 export const ENTRIES: readonly Entry[] = [
   { kind: 'tree', path: APP, from: ['dist', 'package.json', 'package-lock.json'] },
   { kind: 'tree', path: SHARE, from: ['rules', 'dashboards', 'systemd/drop-ins', 'client/java', 'examples'] },
-  { kind: 'tree', path: DOC, from: ['README.md', 'LICENSE', 'docs', 'spec'] },
+  { kind: 'tree', path: DOC, from: ['README.md', 'CHANGELOG.md', 'LICENSE', 'docs', 'spec'] },
   { kind: 'file', path: '/usr/bin/clockwarden', from: ['packaging/launcher.sh'] },
   { kind: 'file', path: '/usr/lib/systemd/system/clockwarden.service', from: ['systemd/clockwarden.service'] },
   {

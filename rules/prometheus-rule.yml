@@ -204,7 +204,7 @@ spec:
             runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clockpaused
         - alert: ClockCollectorDown
           expr: |-
-            sum without (reason) (clockwarden_collector_errors_total{job="clockwarden"}) and clockwarden_collector_up{job="clockwarden", collector!~"chrony|ntpd|ntpd-rs|timesyncd"} == 0
+            sum without (reason) (clockwarden_collector_errors_total{job="clockwarden"}) and clockwarden_collector_up{job="clockwarden", collector!~"chrony|ntpd|ntpd-rs|timesyncd|resample"} == 0
             unless (clockwarden_collector_up{job="clockwarden", collector="chrony_config"} and ignoring (collector, evidence) clockwarden_evidence{job="clockwarden", evidence="chrony"} == 0)
           for: 15m
           labels:
