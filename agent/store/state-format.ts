@@ -33,7 +33,7 @@ const verdict = v.object({
   challenger: maybeInterval,
   unsettled: maybeInterval,
   rate: maybe({ ppm: finite, skewPpm: finite }),
-  rateAnchor: maybe({ interval, overturned: v.boolean() }),
+  rateAnchor: maybe({ interval, ppm: maybeFinite }),
   sources: listOf({
     name: v.string(),
     server: maybe({ host: v.string(), port: finite }),

@@ -1,7 +1,7 @@
 // From the sources' samples to the interval that the verdict rests on.
 import type { EvidenceName } from '../../base/health.ts';
 import { followedReport } from './evidence.ts';
-import { gapMs, type Interval, vote, widthMs } from './interval.ts';
+import { furthestMs, gapMs, type Interval, nearestMs, offsetIn, pin, vote, widthMs } from './interval.ts';
 import { confirmJump } from './plausibility.ts';
 import { carried, learnRate, toldRate } from './rate.ts';
 import { change, type Draft, doubt, noticeableMs } from './state.ts';
@@ -33,7 +33,7 @@ export function takeVote(draft: Draft, evidence: EvidenceName, isEstimate = fals
   const hasJumped = agreed !== null && now.at - (state.lastJumpAt ?? -Infinity) < STILL_FOR_MS;
   if (isEstimate && (overturns || hasJumped || agreed?.gainMs || state.unsettled)) {
     if (!hasSettled(draft, result)) return;
-  } else if (overturns && samples.length === 1 && !isRepeated(draft, result)) return;
+  } else if (overturns && samples.length === 1 && !isRepeated(draft, agreed, result)) return;
   state.challenger = null;
   state.unsettled = isEstimate ? null : state.unsettled && result;
   confirmJump(draft, samples);
@@ -47,18 +47,20 @@ export function takeVote(draft: Draft, evidence: EvidenceName, isEstimate = fals
 export function agreeOn(draft: Draft, interval: Interval, evidence: EvidenceName, overturns: boolean): void {
   const { state, now } = draft;
   const report = followedReport(state);
-  change(state, { agreed: interval, evidence, outsideMs: 0 });
+  change(state, { agreed: interval, evidence, outsideMs: nearestMs(interval, now) > 0 ? offsetIn(interval, now) : 0 });
   // Without the probe, a daemon's corrections would pass for the oscillator's.
   if (now.slewedMs !== null || !report) learnRate(draft, interval, overturns, report && toldRate(draft, report));
 }
 
-/** A lone source must say it twice: one wild sample refuses nothing. */
-function isRepeated(draft: Draft, result: Interval): boolean {
-  const { state, policy } = draft;
-  const [before, agreed] = [state.challenger, state.agreed].map((one) => one && carried(draft, one));
-  if (before && agreed && result.lowMs > agreed.highMs === before.lowMs > agreed.lowMs) return true;
+/** A lone source must say it twice: one wild sample refuses nothing, unless the daemon has acted on it. */
+function isRepeated(draft: Draft, agreed: Interval, result: Interval): boolean {
+  const { state, policy, now } = draft;
+  const before = state.challenger && carried(draft, state.challenger);
+  if (before && result.lowMs > agreed.highMs === before.lowMs > agreed.lowMs) return true;
+  const isTakenUp = gapMs(pin(now, followedReport(state)?.offsetMs ?? 0, 0), result) <= noticeableMs(policy);
+  if (isTakenUp && furthestMs(result, now) > furthestMs(agreed, now) + noticeableMs(policy)) return true;
   state.challenger = result;
-  if (agreed && gapMs(agreed, result) > noticeableMs(policy)) doubt(state);
+  if (gapMs(agreed, result) > noticeableMs(policy)) doubt(state);
   return false;
 }
 

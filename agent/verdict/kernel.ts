@@ -1,12 +1,13 @@
 // The evidence of last resort. A fresh maxerror shows that a daemon is at work, not that the clock is right.
+import { FREE_DRIFT_PPM } from '../../base/clocks.ts';
 import { boundOf } from './bound.ts';
 import { noDaemonAnswers, usesKernel } from './evidence.ts';
 import { errorIn, offsetIn, pin } from './interval.ts';
 import { noteLeapStatus } from './leap.ts';
 import type { KernelSample } from './observation.ts';
-import { carried, DRIFT_PPM, rateOf, toldRate } from './rate.ts';
+import { carried, DRIFT_PPM, rateOf } from './rate.ts';
 import { awaitsFirstRound } from './resampling.ts';
-import { change, type Draft, type KernelDiscipline, noticeableMs } from './state.ts';
+import { change, type Draft, doubt, noticeableMs } from './state.ts';
 
 /** The kernel adds 500 us to maxerror each second, until a daemon sets it anew. */
 const KERNEL_GROWTH = 500e-6;
@@ -33,8 +34,11 @@ export function observeKernel(draft: Draft, { ratePpm, discipline }: KernelSampl
   const expectedMs = last && last.maxErrorMs + (now.monotonicMs - last.monotonicMs) * KERNEL_GROWTH;
   const isUpdate = synchronised && (expectedMs === null || Math.abs(maxErrorMs - expectedMs) > GROWTH_GRAIN_MS);
   if (!isUpdate || (!state.agreed && awaitsFirstRound(draft))) return;
-  state.rate ??= toldRate(draft, null);
-  if (mayReplace(draft)) takeKernelsWord(draft, discipline);
+  learnFrequency(draft, discipline.frequencyPpm);
+  if (mayReplace(draft)) {
+    const agreed = pin(now, 0, maxErrorMs + Math.abs(discipline.remainingMs));
+    change(state, { agreed, evidence: 'kernel', outsideMs: 0, rateAnchor: null });
+  }
   if (state.evidence !== 'witness') state.updatedAt = now.at;
   state.kernelUpdate = { at: now.at, monotonicMs: now.monotonicMs, maxErrorMs, isErrorUnknown };
 }
@@ -52,17 +56,23 @@ function mayReplace(draft: Draft): boolean {
   if (!state.agreed) return isUnmoved;
   const agreed = carried(draft, state.agreed);
   const offsetMs = Math.abs(offsetIn(agreed, now));
-  if (state.evidence === 'kernel' || state.evidence === 'none') return isUnmoved || offsetMs < noticeableMs(policy);
-  // A measurement stands. Only when it has aged, and no round has renewed it, must a healthy host have something else.
-  return isUnmoved && errorIn(agreed) > policy.maxErrorMs / 2 && offsetMs <= errorIn(agreed);
+  const mayBeRight = isUnmoved || offsetMs < noticeableMs(policy);
+  if (state.evidence === 'kernel' || state.evidence === 'none') return mayBeRight;
+  // A measurement stands, until it has aged or the daemon has moved the clock away from it. A round can then renew it.
+  const isStale = errorIn(agreed) > policy.maxErrorMs / 2 || offsetMs > errorIn(agreed) + noticeableMs(policy);
+  if (mayBeRight && isStale) doubt(state);
+  return mayBeRight && isStale;
 }
 
-function takeKernelsWord(draft: Draft, { maxErrorMs, remainingMs, frequencyPpm }: KernelDiscipline): void {
-  const { state, now } = draft;
-  // A slow average: after a few bad samples the frequency is wild, and if the sources then die, the clock runs away at it.
-  const share = Math.min(0.25, (now.at - (state.kernelUpdate?.at ?? now.at)) / LEARNING_MS);
+/** A slow average: after a few bad samples the frequency is wild, and if the sources then die, the clock runs away at it. */
+function learnFrequency(draft: Draft, frequencyPpm: number): void {
+  const { state, policy, now } = draft;
   const { ppm } = rateOf(draft);
-  state.rate = { ppm: ppm + Math.max(-500, Math.min(500, frequencyPpm - ppm)) * share, skewPpm: DRIFT_PPM };
-  const agreed = pin(now, 0, maxErrorMs + Math.abs(remainingMs));
-  change(state, { agreed, evidence: 'kernel', outsideMs: 0, rateAnchor: null });
+  // At a first look, the daemon that set it may be long gone.
+  if (!state.kernelUpdate)
+    state.rate ??= { ppm: Math.abs(frequencyPpm) < 500 ? frequencyPpm : 0, skewPpm: FREE_DRIFT_PPM };
+  else if (Math.abs(state.outsideMs) < noticeableMs(policy)) {
+    const share = Math.min(0.25, (now.at - state.kernelUpdate.at) / LEARNING_MS);
+    state.rate = { ppm: ppm + Math.max(-500, Math.min(500, frequencyPpm - ppm)) * share, skewPpm: DRIFT_PPM };
+  }
 }

@@ -112,6 +112,7 @@ function observeStep(draft: Draft, jump: JumpSeen): void {
     draft.found = { kind: 'leap_second', sizeMs };
     return;
   }
+  if (state.leap?.slewingMs) state.leap = null;
   holdDownForJump(draft, { kind: 'step', sizeMs, at: now.at });
   noteStepForPause(draft, jump);
   if (reachesThreshold(policy, sizeMs)) doubt(state);

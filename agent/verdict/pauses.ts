@@ -9,11 +9,15 @@ import { changeIntervals, type Draft, doubt, type Moment } from './state.ts';
 const BLUR_MS = 50;
 /** More than a hardware clock drifts, and as much as ntpd slews the host's clock that a virtual one follows. */
 const DRIFT = 500e-6;
-/** A write leaves the hardware clock this near to the system's time. */
-const WRITTEN_WITHIN_MS = 550;
+/** A write leaves the hardware clock this near to the system's time. The further it has come, the less that can be chance. */
+const writtenWithinMs = (gainMs: number): number => Math.max(550, Math.min(1500, gainMs / 3));
 /** A program that sets both clocks logs that within this time. */
 const LOGGED_WITHIN_MS = 500;
-const LONGEST_TIMING_MS = 3000;
+/** A machine that has just been resumed is busy, and reads late. So a vague tick is timed again, for this long. */
+const RETIMING_MS = 4000;
+const LONGEST_TIMING_MS = RETIMING_MS + 2000;
+/** A step that is seen later may have come before the hardware clock moved. */
+const SEEN_WITHIN_MS = 3000;
 
 /** Until the tick has told, a new sample could be taken for one from before the pause. So none is taken. */
 export const isTimingPause = ({ state: { rtc }, now }: Pick<Moment, 'state' | 'now'>): boolean =>
@@ -22,12 +26,14 @@ export const isTimingPause = ({ state: { rtc }, now }: Pick<Moment, 'state' | 'n
 export const mayPrecedePause = (moment: Moment, askedAt: Instant): boolean =>
   isTimingPause(moment) || (moment.state.rtc?.movedAt ?? -Infinity) >= askedAt;
 
-/** A step that was not seen at once leaves it unknown which of the two clocks moved first. */
 export function noteStepForPause({ state, policy, now }: Draft, { stepMs, after }: JumpSeen): void {
   const { rtc } = state;
-  if (!rtc || now.at - after > LONGEST_TIMING_MS) return;
-  const timing = stepMs > 0 && reachesThreshold(policy, stepMs) && { movedAt: now.at, gainedMs: rtc.gainedMs ?? 0 };
-  state.rtc = { ...rtc, steppedMs: Math.max(0, rtc.steppedMs + stepMs), ...timing };
+  if (!rtc || now.at - after > SEEN_WITHIN_MS) return;
+  // Small steps add up, as the short pauses do that they correct.
+  state.rtc =
+    stepMs > 0 && reachesThreshold(policy, stepMs)
+      ? { ...rtc, steppedMs: stepMs, movedAt: now.at, gainedMs: rtc.gainedMs ?? 0 }
+      : { ...rtc, steppedMs: Math.max(0, rtc.steppedMs + stepMs) };
 }
 
 export function observeRtc(draft: Draft, { lowMs, highMs, isTick, zoneMs }: RtcSeen): void {
@@ -41,12 +47,17 @@ export function observeRtc(draft: Draft, { lowMs, highMs, isTick, zoneMs }: RtcS
   const steppedMs = rtc.steppedMs > unconfirmedMs + highMs - rtc.aheadMs + BLUR_MS ? 0 : rtc.steppedMs;
   const apartMs = (aheadMs: number) =>
     Math.min(...[0, zoneMs].map((ms) => Math.abs(aheadMs - now.wallMinusRawMs - ms)));
-  const isAtWall = apartMs((lowMs + highMs) / 2) <= WRITTEN_WITHIN_MS + (highMs - lowMs) / 2;
+  const isAtWall = apartMs((lowMs + highMs) / 2) <= writtenWithinMs(lowMs - allowedMs) + (highMs - lowMs) / 2;
 
-  if (!isTick || (steppedMs > 0 && now.at - (rtc.movedAt ?? 0) < LOGGED_WITHIN_MS)) {
+  const timedForMs = rtc.gainedMs === null ? 0 : now.at - (rtc.movedAt ?? 0);
+  const isTooSoon = steppedMs > 0 && rtc.gainedMs !== null && timedForMs < LOGGED_WITHIN_MS;
+  if (!isTick || isTooSoon || (highMs - lowMs > BLUR_MS && timedForMs < RETIMING_MS)) {
     // A long pause is refused at once, and its last second is counted at the tick.
     const leastMs = hasGained && !isAtWall ? lowMs - rtc.aheadMs : 0;
-    const timing = hasGained && { movedAt: now.at, gainedMs: (rtc.gainedMs ?? 0) + leastMs };
+    const timing = hasGained && {
+      movedAt: rtc.gainedMs === null ? now.at : rtc.movedAt,
+      gainedMs: (rtc.gainedMs ?? 0) + leastMs,
+    };
     state.rtc = { ...rtc, ...read, aheadMs: leastMs ? lowMs : Math.min(allowedMs, highMs), steppedMs, ...timing };
     if (leastMs) gain(draft, leastMs, 0);
     return;

@@ -20,14 +20,14 @@ export const carried = (moment: Moment, interval: Interval): Interval =>
   carry(interval, rateOf(moment), moment.now.rawMs);
 
 /** What the daemon makes of the rate. Without the probe, the stand-in for the raw clock is corrected already. */
-export function toldRate({ state, now }: Moment, report: DaemonReport | null): Rate | null {
-  if (report && report.status !== 'synchronised') return null;
-  const isSettled = !report || report.update.intervalMs >= SETTLED_POLL_MS;
-  const ppm = now.slewedMs === null ? 0 : (report?.rate?.ppm ?? state.kernel?.discipline?.frequencyPpm);
+export function toldRate({ state, now }: Moment, report: DaemonReport): Rate | null {
+  if (report.status !== 'synchronised') return null;
+  const isSettled = report.update.intervalMs >= SETTLED_POLL_MS;
+  const ppm = now.slewedMs === null ? 0 : (report.rate?.ppm ?? state.kernel?.discipline?.frequencyPpm);
   // A large skew is a guess from a few samples, and the true rate is often outside it.
   const skewPpm = Math.max(
     DRIFT_PPM,
-    report?.rate ? 2 * report.rate.skewPpm - DRIFT_PPM : isSettled ? 0 : UNSETTLED_PPM,
+    report.rate ? 2 * report.rate.skewPpm - DRIFT_PPM : isSettled ? 0 : UNSETTLED_PPM,
   );
   return ppm === undefined || skewPpm > UNKNOWN.skewPpm ? null : { ppm, skewPpm };
 }
@@ -42,27 +42,30 @@ function between(earlier: Interval, later: Interval): Rate {
 
 /**
  * Two votes measure the rate, whatever a daemon does to the clock. The daemon knows it more exactly, but not while it
- * chases a fault. One vote that overturns the last is a jump of the sources; two in a row are a wrong rate.
+ * chases a fault. A vote that overturns the last is a jump of the sources, unless that goes on at one pace.
  */
 export function learnRate(moment: Moment, interval: Interval, overturned: boolean, told: Rate | null): void {
   const { state, now } = moment;
-  const anchor = state.rateAnchor;
-  const isOnTime = nearestMs(interval, now) <= 0;
-  const measured = anchor && (!overturned || anchor.overturned) ? between(anchor.interval, interval) : null;
+  const [anchor, isOnTime] = [state.rateAnchor, nearestMs(interval, now) <= 0];
+  const measured = anchor && between(anchor.interval, interval);
   let rate = rateOf(moment);
   if (measured && (!agree(measured, rate) || measured.skewPpm < rate.skewPpm)) {
-    // No crystal is so far out, but a virtual one can be. Something must then be keeping the clock on time.
-    const mostPpm = isOnTime ? FAST_SLEW_PPM : UNKNOWN.skewPpm + rate.skewPpm;
-    if (Math.abs(measured.ppm - rate.ppm) <= mostPpm)
-      rate = { ...measured, skewPpm: Math.max(DRIFT_PPM, measured.skewPpm) };
+    const offPpm = Math.abs(measured.ppm - rate.ppm);
+    const goesOn = Math.abs(measured.ppm - (anchor.ppm ?? Infinity)) <= measured.skewPpm + offPpm / 2;
+    // No crystal is over 500 ppm out, but a virtual one can be. Something must then be keeping the clock on time.
+    const mostPpm = isOnTime ? FAST_SLEW_PPM : overturned && told ? 0 : UNKNOWN.skewPpm + rate.skewPpm;
+    const isDaemonsToo = isOnTime && told && told.skewPpm <= UNSETTLED_PPM && agree(measured, told);
+    if (offPpm <= mostPpm && (!overturned || goesOn || isDaemonsToo)) {
+      rate = { ppm: measured.ppm, skewPpm: Math.max(DRIFT_PPM, measured.skewPpm) };
+    }
   }
   const isSteady = told && !overturned && isOnTime && told.skewPpm <= rate.skewPpm;
   if (isSteady && Math.abs(told.ppm - rate.ppm) <= rate.skewPpm) rate = told;
   if (rate !== UNKNOWN) state.rate = rate;
   // An old anchor would hide a change of the rate, and a vague one would tell nothing.
-  const isSpent =
-    !anchor || (measured?.skewPpm ?? 0) < DRIFT_PPM / 5 || widthMs(interval) * 4 < widthMs(anchor.interval);
-  state.rateAnchor = { interval: isSpent || overturned ? interval : anchor.interval, overturned };
+  const isSpent = !measured || measured.skewPpm < DRIFT_PPM / 5 || widthMs(interval) * 4 < widthMs(anchor.interval);
+  const ppm = overturned ? (measured?.ppm ?? null) : null;
+  state.rateAnchor = { interval: isSpent || overturned ? interval : anchor.interval, ppm };
 }
 
 /** How much faster than true time the clock is being run. */

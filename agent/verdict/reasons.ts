@@ -43,7 +43,7 @@ export function distrustReasons(moment: Moment, bound: Bound | null, limitMs: nu
     reasons.push({ code: 'correction_pending', message });
   } else if (
     !isTooWide &&
-    Math.max(pausedMs, state.lastReport ? 0 : Math.abs(state.outsideMs)) > correctionLimitMs &&
+    Math.max(pausedMs, state.evidence !== 'kernel' ? 0 : Math.abs(state.outsideMs)) > correctionLimitMs &&
     ownMs > correctionLimitMs
   ) {
     reasons.push({

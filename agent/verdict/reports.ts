@@ -54,6 +54,7 @@ export function observeSilence({ state, now }: Draft, seen: Extract<Observation,
   if (lastReport?.daemon === daemon.id) {
     if (followedReport(state)) doubt(state);
     state.isJumpSuspect = true;
+    if (state.leap?.slewingMs) state.leap = null;
     // One that dies in mid-slew leaves the kernel slewing, past the true time and on for ever.
     if (now.slewedMs === null && lastReport.slewPpm && state.links[daemon.id]?.status !== 'failing') {
       state.rate = { ppm: 0, skewPpm: DRIFT_PPM + Math.abs(lastReport.slewPpm) };
@@ -68,6 +69,10 @@ function followSlewWithoutProbe(draft: Draft, seen: ReportSeen): number | null {
   const before = state.lastReport;
   state.agreed &&= carried(draft, state.agreed);
   if (report.status === 'synchronised') state.rate = { ppm: 0, skewPpm: DRIFT_PPM };
+  // The others will slew by the offset of each update, at a pace that they do not tell.
+  if (before && !daemon.tracksOffset && !daemon.isFiltered && hasUpdated(before, seen)) {
+    changeIntervals(state, (interval) => shift(interval, 0, Math.abs(report.offsetMs)));
+  }
   if (!before || !daemon.tracksOffset || before.mark.jumpedMs !== state.jumpedMs) return null;
   if (!followsSources(before.status) || !followsSources(report.status)) return null;
   const elapsedMs = askedAt - before.askedAt;

@@ -4,6 +4,7 @@ import { boundOf } from './bound.ts';
 import { daemonAnswers, followedDaemon, hasTriedDaemons } from './evidence.ts';
 import type { RoundSeen } from './observation.ts';
 import { isTimingPause, mayPrecedePause } from './pauses.ts';
+import { DRIFT_PPM, rateOf } from './rate.ts';
 import type { Draft, Moment, Source } from './state.ts';
 
 /** The wait grows fourfold with each round that changes nothing. */
@@ -18,7 +19,13 @@ export const sourcesToAsk = ({ state, policy }: Moment): Source[] =>
 export const awaitsFirstRound = (moment: Moment): boolean =>
   moment.state.resampling.lastAt === null && sourcesToAsk(moment).length > 0;
 
-const isUnsure = (moment: Moment): boolean => (boundOf(moment)?.ownMs ?? Infinity) > moment.policy.maxErrorMs / 2;
+function isUnsure(moment: Moment): boolean {
+  const { state, policy } = moment;
+  // With no daemon's samples to go by, only rounds can tell the rate.
+  if (rateOf(moment).skewPpm > DRIFT_PPM && (!daemonAnswers(moment) || state.lastReport?.selection !== 'selected'))
+    return true;
+  return (boundOf(moment)?.ownMs ?? Infinity) > policy.maxErrorMs / 2;
+}
 
 export function isRoundDue(moment: Moment): boolean {
   const { isInDoubt, lastAt, fruitless, wasAnswered } = moment.state.resampling;
@@ -32,19 +39,20 @@ export function observeRound(draft: Draft, { askedAt, samples }: RoundSeen): voi
   const { state } = draft;
   const isInDoubt = mayPrecedePause(draft, askedAt);
   const answers = new Map(isInDoubt ? [] : samples.map(({ name, interval }) => [name, interval]));
-  const wasAnswered = answers.size > 0;
-  state.resampling = { ...state.resampling, isInDoubt, lastAt: askedAt, wasAnswered };
-  if (wasAnswered) {
+  const wasAnswered = answers.size * 2 > sourcesToAsk(draft).length;
+  const tries = (state.resampling.isInDoubt ? 0 : state.resampling.fruitless) + 1;
+  state.resampling = { isInDoubt, lastAt: askedAt, wasAnswered, fruitless: tries };
+  if (answers.size > 0) {
     const isAlone = !daemonAnswers(draft);
     state.sources = state.sources.map((source) => {
       const sample = answers.get(source.name);
       if (sample) return { ...source, sample, hasAnsweredAgent: true };
-      // One that has never answered the agent may only be behind a firewall.
-      return isAlone || source.hasAnsweredAgent ? { ...source, sample: null } : source;
+      // One that has never answered the agent may only be behind a firewall. But at a start its sample is in doubt too.
+      const isSilent = source.hasAnsweredAgent || (source.server && !state.agreed);
+      return isAlone || isSilent ? { ...source, sample: null } : source;
     });
   }
   const daemon = followedDaemon(draft);
-  if (daemon && (wasAnswered || !state.agreed)) takeVote(draft, daemon.id);
-  const fruitless = wasAnswered && !isUnsure(draft) ? 0 : state.resampling.fruitless + 1;
-  state.resampling = { ...state.resampling, fruitless };
+  if (daemon && (answers.size > 0 || !state.agreed)) takeVote(draft, daemon.id);
+  if (wasAnswered && !isUnsure(draft)) state.resampling = { ...state.resampling, fruitless: 0 };
 }

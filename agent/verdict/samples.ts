@@ -1,6 +1,6 @@
 // Pins each new sample in a daemon's report to the raw clock.
 import type { Daemon, DaemonReport, ReportedSource, Sample } from './daemon-report.ts';
-import { carry, errorIn, furthestMs, gapMs, type Interval, offsetIn, pin, shift } from './interval.ts';
+import { carry, furthestMs, gapMs, type Interval, pin, shift } from './interval.ts';
 import { noteDaemonSample } from './plausibility.ts';
 import { carried, FASTEST_SLEW, rateOf } from './rate.ts';
 import { type Draft, doubt, type Mark, noticeableMs, type Source } from './state.ts';
@@ -37,23 +37,24 @@ export function followSources(draft: Draft, reported: readonly ReportedSource[],
   const known = new Map(state.sources.map((source) => [source.name, source]));
   const selectable = reported.map((one) => one.state !== 'unreach' || !!known.get(one.name)?.wasSelectable);
   const votes = whoVotes(reported, selectable);
+  // A source that has missed its last two polls is history, and no vote. At a start, history is all that there is.
+  const polls = state.agreed ? 0b11 : 0xff;
   let hasNews = false;
   state.sources = reported.map((one, index) => {
     const before = known.get(one.name) ?? newSource(one.name);
     const { seen, sample } = readSample(draft, one, before, poll);
-    if (sample && votes[index]) {
+    if (sample && votes[index] && one.reach & polls) {
       hasNews = true;
       doubtIfSurprising(draft, sample, before.sample);
     }
-    // A source that has missed its last two polls is history, and no vote.
-    const newest = one.reach & 3 ? (sample ?? before.sample) : null;
+    const newest = one.reach & polls ? (sample ?? before.sample) : null;
     const [server, wasSelectable] = [one.server ?? null, !!selectable[index]];
     return { ...before, server, votes: !!votes[index], sample: newest, wasSelectable, seen };
   });
   return hasNews;
 }
 
-function readSample(draft: Draft, { sample, isAveraged, reach }: ReportedSource, { seen }: Source, poll: Poll) {
+function readSample(draft: Draft, { sample, isAveraged }: ReportedSource, { seen }: Source, poll: Poll) {
   const { state, now } = draft;
   if (!sample) return { seen: null, sample: null };
   const [{ ageMs }, id, lastMark] = [sample, sample.id ?? sample.measuredMs, state.lastReport?.mark];
@@ -67,7 +68,7 @@ function readSample(draft: Draft, { sample, isAveraged, reach }: ReportedSource,
   const late = !!seen && (seen.late || (isOld && !hasJumped));
   const from = isOld || late || isAveraged ? seen?.mark : lastMark;
   const pinned = from ? pinBetween(draft, sample, from, poll) : assume(draft, sample, poll);
-  return { seen: { id, ageMs, late, mark: lastMark ?? poll.mark }, sample: reach & 3 ? pinned : null };
+  return { seen: { id, ageMs, late, mark: lastMark ?? poll.mark }, sample: pinned };
 }
 
 /** The clock may have moved since `from`, before the sample or after it. So the interval takes in both. */
@@ -98,9 +99,10 @@ function assume(draft: Draft, sample: Sample, { daemon, mark, isRolledBack }: Po
   const slewedMs = daemon.tracksOffset ? 0 : mark.offsetMs / 2;
   const errorMs = sample.errorMs + Math.abs(slewedMs) + (sample.ageMs * rateOf(draft).skewPpm) / 1e6;
   const interval = pin(now, sample.adjustedMs + mark.offsetMs - slewedMs, errorMs);
-  const agreed = state.agreed && carried(draft, state.agreed);
-  const knownMs = agreed ? Math.abs(offsetIn(agreed, now)) - errorIn(agreed) : Math.abs(state.outsideMs);
-  return knownMs > furthestMs(interval, now) ? null : interval;
+  // It votes, but never makes the clock look better than what is known.
+  if (!state.agreed) return Math.abs(state.outsideMs) > furthestMs(interval, now) ? null : interval;
+  const agreed = carried(draft, state.agreed);
+  return furthestMs(agreed, now) > furthestMs(interval, now) ? agreed : interval;
 }
 
 /** A falseticker is news only once. */

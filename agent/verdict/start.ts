@@ -68,7 +68,10 @@ function restoreFromEvents(draft: Draft, events: readonly { event: ClockEvent; a
     if (verdict?.state === 'override') {
       if (sizeMs !== null) state.override = verdict.safe ? null : { safe: false, since: at, until: plus(at, sizeMs) };
     } else if (verdict) {
-      [state.override, lastState] = [null, (verdict.state === 'unknown' && lastState) || verdict.state];
+      [state.override, lastState] = [
+        null,
+        (['unknown', 'settling'].includes(verdict.state) && lastState) || verdict.state,
+      ];
       if (verdict.state === 'ok') [movedMs, wasSafe] = [0, true];
     } else if (sizeMs !== null && cause !== 'leap_second') {
       if (kind === 'step' || kind === 'resume') holdDownLate(draft, { kind, sizeMs, at });
@@ -79,7 +82,7 @@ function restoreFromEvents(draft: Draft, events: readonly { event: ClockEvent; a
   if (lastState && reachesThreshold(policy, movedMs)) {
     state.agreed = pin(now, movedMs, noticeableMs(policy));
     change(state, { outsideMs: movedMs, lastSafe: wasSafe ? state.agreed : null, isJumpSuspect: true });
-  } else if (lastState === 'untrusted' || lastState === 'settling') {
+  } else if (lastState === 'untrusted') {
     // By how much is not known. Only a new sample can clear it.
     state.outsideMs = policy.maxErrorMs;
   }

@@ -116,11 +116,11 @@ export interface Memory {
   /** A filter's estimate against `agreed`, until it holds still. */
   unsettled: Interval | null;
   rate: Rate | null;
-  /** An earlier vote, from which the rate is measured. */
-  rateAnchor: { readonly interval: Interval; readonly overturned: boolean } | null;
+  /** An earlier vote, from which the rate is measured. If it overturned the one before, `ppm` is the rate between those. */
+  rateAnchor: { readonly interval: Interval; readonly ppm: number | null } | null;
   sources: readonly Source[];
   lastReport: LastReport | null;
-  /** `fruitless` counts the last rounds that were not answered, or left the bound over half the limit. */
+  /** `fruitless` counts the last rounds that most servers did not answer, or that left the agent unsure. */
   resampling: {
     readonly isInDoubt: boolean;
     readonly lastAt: Instant | null;
@@ -151,7 +151,7 @@ export interface Memory {
   kernelUpdate:
     | (Pick<KernelDiscipline, 'maxErrorMs' | 'isErrorUnknown'> & { readonly at: Instant; readonly monotonicMs: number })
     | null;
-  /** How far others have moved the clock since it was measured. A daemon that only sets maxerror may not know. */
+  /** The offset that was last measured, and how far others have moved the clock since. maxerror shows neither. */
   outsideMs: number;
 }
 

@@ -1,9 +1,9 @@
 import { CHRONYD, toDaemonReport } from '../../agent/evidence/chrony/adapter.ts';
 import { type ChronyConfig, NoConfig } from '../../agent/evidence/chrony/config/find.ts';
-import { type Assessment, assess } from '../../agent/verdict/single-report.ts';
 import { Fault } from '../../base/fault.ts';
 import type { Health } from '../../base/health.ts';
 import { printable } from '../../base/text/printable.ts';
+import { type Assessment, assess } from '../single-report.ts';
 import { DOCTOR_CODES, type DoctorFinding } from './catalogue.ts';
 import { judgeAgent } from './judge-agent.ts';
 import { judgeClock } from './judge-clock.ts';

@@ -2,9 +2,9 @@
 import type { ChronyConfig } from '../../agent/evidence/chrony/config/find.ts';
 import { last, makestep, numberAt } from '../../agent/evidence/chrony/config/values.ts';
 import type { DaemonReport } from '../../agent/verdict/daemon-report.ts';
-import type { Assessment } from '../../agent/verdict/single-report.ts';
 import { DEFAULT_MAX_ERROR_MS, DEFAULT_STEP_THRESHOLD_MS } from '../../agent/verdict/state.ts';
 import { formatDuration, formatOffset, formatStep } from '../../base/text/duration.ts';
+import type { Assessment } from '../single-report.ts';
 import { type DoctorFinding, finding, warningIf } from './catalogue.ts';
 
 const DEFAULT_SLEW_PPM = 83_333.333;

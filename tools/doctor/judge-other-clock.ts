@@ -1,8 +1,8 @@
 // What one answer of a daemon other than chronyd says of the clock.
 
-import type { Assessment } from '../../agent/verdict/single-report.ts';
 import { DEFAULT_MAX_ERROR_MS, DEFAULT_STEP_THRESHOLD_MS } from '../../agent/verdict/state.ts';
 import { formatDuration, formatStep } from '../../base/text/duration.ts';
+import type { Assessment } from '../single-report.ts';
 import { type DoctorFinding, finding, warningIf } from './catalogue.ts';
 import type { DaemonReading } from './read-host.ts';
 

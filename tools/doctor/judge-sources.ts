@@ -6,8 +6,8 @@ import {
   sinceUpdateMs,
   sourcesOf,
 } from '../../agent/verdict/daemon-report.ts';
-import { pendingOffsetMs } from '../../agent/verdict/single-report.ts';
 import { formatDuration, formatOffset } from '../../base/text/duration.ts';
+import { pendingOffsetMs } from '../single-report.ts';
 import { type DoctorFinding, finding, warningIf } from './catalogue.ts';
 import type { ChronyReading, DaemonReading } from './read-host.ts';
 

@@ -8,7 +8,7 @@ export function withGivenNames(transport: Transport): (sources: readonly Source[
     const names: typeof known = new Map();
     for (const { name } of sources.filter((source) => isIP(source.name))) {
       // chrony 3 has no such command.
-      names.set(name, known.get(name) ?? (await transport.givenName(name).catch(() => name)));
+      names.set(name, known.has(name) ? known.get(name) : await transport.givenName(name).catch(() => undefined));
     }
     known = names;
     return sources.map((source) => ({ ...source, givenName: names.get(source.name) }));

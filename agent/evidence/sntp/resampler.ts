@@ -32,7 +32,8 @@ export function collectRounds({ observer, status }: CollectorContext): Collector
     const asked = sources.flatMap(({ name, server: address }) => {
       return address ? { name, server: servers.get(serverName(address)) ?? new TimeServer(address, socket?.talk) } : [];
     });
-    servers = new Map(asked.map(({ server }) => [server.name, server]));
+    const refusing = [...servers.values()].filter(({ hasRefused }) => hasRefused);
+    servers = new Map([...refusing, ...asked.map(({ server }) => server)].map((server) => [server.name, server]));
     const addresses = new Set<string>();
     await Promise.all(asked.map(({ server }) => server.ask(observer, addresses, true)));
     if (isStopped) return;

@@ -33,6 +33,10 @@ export class TimeServer {
     this.name = serverName(server);
   }
 
+  get hasRefused(): boolean {
+    return this.#limitedUntil === Infinity;
+  }
+
   /** `asked` holds the addresses of this round: two names of one server count once. */
   async ask(observer: Observer, asked: Set<string>, isUrgent: boolean): Promise<void> {
     const { at } = observer.now();

@@ -10,6 +10,7 @@ function refreshing(host, duration, news = {}) {
 
 test("a timesyncd host is ok between its longest polls, which the kernel's own bound would refuse", () => {
   const host = healthyHost({ chrony: null });
+  host.disciplineKernel();
   for (let poll = 0; poll < 5; poll++) {
     expect(host.run('2048s')).toEqual(['ok']);
     expect(host.kernel.maxErrorMs).toBeGreaterThan(1000);
@@ -19,7 +20,10 @@ test("a timesyncd host is ok between its longest polls, which the kernel's own b
 });
 
 test('a daemon that falls silent gives holdover, and then untrusted', () => {
-  expect(healthyHost({ chrony: null }).run('19h')).toEqual(['ok', 'holdover', 'untrusted']);
+  const host = healthyHost({ chrony: null });
+  host.disciplineKernel();
+  expect(host.run('18h')).toEqual(['ok', 'holdover']);
+  expect(host.run('1h')).toEqual(['holdover', 'untrusted']);
 });
 
 test.for([-1, 1])('a fast slew (sign %i) is untrusted', (sign) => {
@@ -161,4 +165,23 @@ test('"override accept" takes nothing from a good host in holdover', () => {
   host.run('5s');
   host.override('accept');
   expect(host.run('1m')).toEqual(['holdover']);
+});
+
+test("an old measurement does not stand against the step of chronyd's successor", () => {
+  const host = healthyHost();
+  host.chronyd.stop();
+  refreshing(host, '5m');
+  host.step(5000);
+  host.disciplineKernel(0);
+  expect(refreshing(host, '2m')).toEqual(['settling', 'ok']);
+});
+
+test('losing the state file in a hold-down whose steps have cancelled costs only the hold-down', () => {
+  const host = healthyHost({ chrony: null });
+  for (const ms of [5000, -5000]) {
+    host.step(ms);
+    host.run('1s');
+  }
+  host.restartAgent({ loseState: true });
+  expect(refreshing(host, '1m')).toEqual(['settling', 'ok']);
 });

@@ -232,3 +232,41 @@ test("an oscillator's steady error is learnt, and is then no slew", () => {
   host.run('4h', () => (host.rawMs -= 0.08));
   expect(Math.abs(host.health().slewPpm)).toBeLessThan(5);
 });
+
+test('a lone sample that chronyd has begun to slew by counts at once', () => {
+  const host = healthyHost({ chrony: { sources: 1, pollSeconds: 64, makestep: false, sourcesClosed: true } });
+  host.chronyd.maxSlewPpm = 1000;
+  host.pause('30s');
+  host.run('10m', ({ safe }) => expect(safe && Math.abs(host.chronyd.offsetMs) > 1000).toBe(false));
+  expect(host.health().offsetMs).toBeCloseTo(host.errorMs, -2);
+});
+
+test('without the probe, the bound covers what timesyncd slews after a late reply', () => {
+  const host = healthyHost({ chrony: null, other: timesyncd(1024), probe: false });
+  host.other.lateMs = 700;
+  host.run('40m', ({ errorBoundMs }) => expect(errorBoundMs).toBeGreaterThan(Math.abs(host.errorMs)));
+});
+
+test.for([
+  ['has slewed it', (host) => host.run('20s'), 'ok'],
+  ['stops, and the clock is stepped', (host) => [host.chronyd.stop(), host.step(800), host.run('1m')], 'untrusted'],
+])('a leap second that is slewed refuses nothing, and excuses nothing once chronyd %s', ([, then, state]) => {
+  const host = healthyHost({ start: '2026-06-30T23:59:00Z', chrony: { pollSeconds: 4 } });
+  host.chronyd.leap = 'insert';
+  host.run('20s');
+  host.trueMs -= 1000;
+  Object.assign(host.chronyd, { leap: 'normal', offsetMs: 1000 });
+  expect(host.run('2s')).toEqual(['ok']);
+  expect(host.health().errorBoundMs).toBeGreaterThan(host.errorMs);
+  then(host);
+  expect(host.health().state).toBe(state);
+});
+
+test('a first start takes the old samples of sources that have just missed some polls', () => {
+  const host = healthyHost({ chrony: { pollSeconds: 64 } });
+  host.stopAgent({ loseState: true });
+  host.chronyd.silenceSources();
+  host.run('200s');
+  host.startAgent();
+  expect(host.run('1h')).toEqual(['ok', 'holdover']);
+});

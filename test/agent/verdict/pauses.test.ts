@@ -51,6 +51,15 @@ describe.for([0, 130, 470, 900])('with the tick %i ms into the second', (phaseMs
   });
 });
 
+test('so does one whose first reads are slow', () => {
+  const host = guest(130);
+  host.chronyd.stop();
+  host.migrate('6s');
+  for (let reads = 0; reads < 5; reads++) host.readRtc(400);
+  expect(host.run('31s')).toEqual(['settling', 'holdover']);
+  expect(host.health().errorBoundMs).toBeLessThan(130);
+});
+
 test('so does one whose guest tools step the clock a minute later', () => {
   const host = guest();
   host.chronyd.stop();
@@ -88,6 +97,7 @@ test('a pause while the agent is down is found at its start, and cancels "overri
 
 test.for([
   ['a write that puts it right', -90_000, (host) => (host.rtcAheadMs = 0)],
+  ['a write that is a second late', -90_000, (host) => (host.rtcAheadMs = -1000)],
   ['a write that puts it back', 90_000, (host) => (host.rtcAheadMs = 0)],
   ['a write that restarts its second', -300, (host) => (host.rtcAheadMs = 450)],
   ['a write of local time', 0, (host) => (host.rtcAheadMs = host.zoneMs = 19_800_000)],

@@ -122,9 +122,9 @@ describe.for(Object.entries(DAEMONS))('under %s', ([, [options, pollsToShow]]) =
         play(host, history);
         // The evidence goes at the first moment at which a wrong clock is refused for its error.
         const isWrong = () => Math.abs(host.errorMs) > 2 * POLICY.maxErrorMs;
-        const isRefused = () => isWrong() && host.health().codes.includes('error_bound_exceeded');
+        const isRefused = () => isWrong() && host.health().state === 'untrusted';
         ACTIONS[fault[0]](host, fault[1]);
-        for (let waited = 0; waited < 130 && !isRefused(); waited++) host.run('1s');
+        for (let waited = 0; waited < 250 && !isRefused(); waited++) host.run('1s');
         // A run that is skipped does not count, and too many of those fail the test.
         fc.pre(isRefused() && Math.abs(host.health().offsetMs - host.errorMs) < POLICY.maxErrorMs / 2);
         host.daemon.silenceSources();

@@ -33,6 +33,10 @@ test('rounds that a firewall drops are tried three times, and change nothing', (
   const host = slowHost({ resample: false });
   expect(host.run('3h')).toEqual(['ok']);
   expect(host.rounds).toBe(3);
+  // A new doubt has three tries of its own.
+  host.suspend('200ms');
+  host.run('1h');
+  expect(host.rounds).toBe(6);
 });
 
 test('they back off while the clock stays wrong', () => {
@@ -82,6 +86,25 @@ describe.for([-1, 1])('with sign %i', (sign) => {
     expect(host.run('5m')).toEqual(['untrusted']);
   });
 
+  test('nor does one reply lose to the old samples of the servers whose replies were lost', () => {
+    const host = slowHost();
+    host.stopAgent({ loseState: true });
+    host.step(sign * 30_000);
+    for (const source of host.chronyd.sources.slice(1)) source.dead = true;
+    host.startAgent();
+    expect(host.run('5m')).toEqual(['untrusted']);
+  });
+
+  test('sources that jump and come back teach no rate', () => {
+    const host = slowHost({ resample: false });
+    for (const ms of [2000, -2000]) {
+      host.chronyd.jumpSources(sign * ms);
+      host.run('1024s');
+    }
+    host.chronyd.silenceSources();
+    expect(host.run('3h')).toEqual(['ok', 'holdover']);
+  });
+
   test('sources that are far apart, but all put the clock off, refuse it', () => {
     const host = healthyHost();
     for (const [index, source] of host.chronyd.sources.entries()) source.wrongByMs = sign * (index + 1) * 3000;
@@ -102,8 +125,9 @@ test.for([true, false])('a restart with the probe switched %s keeps the bound', 
   const host = healthyHost({ probe: !probe });
   host.chronyd.jumpSources(400);
   host.run('1m');
-  host.chronyd.stop();
+  host.chronyd.pollSeconds = 1024;
   host.step(90);
+  host.suspend('50ms');
   const before = host.health();
   host.options.probe = probe;
   host.restartAgent();

@@ -108,7 +108,7 @@ export class SimulatedHost {
       this.#passReadingRtc(1000);
       this.chronyd?.tick();
       this.other?.tick?.();
-      if (this.kernel.synchronised) this.kernel = { ...this.kernel, maxErrorMs: this.kernel.maxErrorMs + 0.5 };
+      this.#growMaxError();
       if (!this.engine) continue;
       this.collect();
       const health = this.health();
@@ -116,6 +116,14 @@ export class SimulatedHost {
       afterEachSecond(health);
     }
     return states;
+  }
+
+  /** By 0.5 ms at each of the kernel's own seconds, until it gives up at 16 s. */
+  #growMaxError() {
+    const second = Math.floor(this.monotonicMs / 1000);
+    const maxErrorMs = this.kernel.maxErrorMs + 0.5 * (second - (this.kernelSecond ?? second));
+    this.kernelSecond = second;
+    if (this.kernel.synchronised) this.kernel = { ...this.kernel, maxErrorMs, synchronised: maxErrorMs < 16_000 };
   }
 
   #passReadingRtc(ms) {

@@ -1,7 +1,7 @@
 import type { SourceStats } from '../../../agent/evidence/chrony/reports.ts';
 import type { ReportedSource } from '../../../agent/verdict/daemon-report.ts';
-import { pendingOffsetMs } from '../../../agent/verdict/single-report.ts';
 import { formatDuration, formatOffset } from '../../../base/text/duration.ts';
+import { pendingOffsetMs } from '../../single-report.ts';
 import { MAX_ERROR_MS } from '../codes.ts';
 import { counted } from '../counted.ts';
 import type { Problems } from './tracking.ts';

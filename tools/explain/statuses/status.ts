@@ -1,8 +1,8 @@
 // A pasted status, judged as the agent would judge the daemon's own answer.
 
 import type { Daemon, DaemonReport, ReportedSource } from '../../../agent/verdict/daemon-report.ts';
-import { assess } from '../../../agent/verdict/single-report.ts';
 import { formatDuration, formatOffset } from '../../../base/text/duration.ts';
+import { assess } from '../../single-report.ts';
 import { MAX_ERROR_MS } from '../codes.ts';
 import { judgeSources } from './sources.ts';
 import { ifKnown, type Problems, type TrackingSummary } from './tracking.ts';

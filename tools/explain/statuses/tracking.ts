@@ -1,7 +1,7 @@
 import { toDaemonReport } from '../../../agent/evidence/chrony/adapter.ts';
 import type { Tracking } from '../../../agent/evidence/chrony/reports.ts';
-import { assess } from '../../../agent/verdict/single-report.ts';
 import { formatDuration, formatOffset } from '../../../base/text/duration.ts';
+import { assess } from '../../single-report.ts';
 import { type Code, MAX_ERROR_MS } from '../codes.ts';
 
 export interface TrackingSummary {

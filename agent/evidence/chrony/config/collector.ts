@@ -76,7 +76,9 @@ class ConfigCollector implements Collector {
       const config = await loadConfig(settings.chronyConfig, daemons);
       const risks = findConfigRisks(config);
       boot.chronyConfig = config;
-      observer.observe({ type: 'servers', daemon: 'chrony', servers: serversIn(config) });
+      // A config that chrony has left behind says nothing of a host that another daemon keeps.
+      const isLeftOver = daemons.length > 0 && daemons.every(({ name }) => name !== 'chronyd');
+      observer.observe({ type: 'servers', daemon: 'chrony', servers: isLeftOver ? [] : serversIn(config) });
       for (const finding of risks) {
         if (!this.risks?.some(({ code }) => code === finding.code))
           log[finding.severity === 'info' ? 'info' : 'warn']({ finding }, finding.message);

@@ -45,10 +45,17 @@ function optionsByName(config: ChronyConfig): Map<string, Options> {
       { noselect, trust, require: require && !noselect, port: plainPort(directive) },
     ] as const;
   };
-  return new Map([
+  const entries = [
     ...servers.map((one) => entry(one.args[0] ?? '', one, !isAuthenticated(one))),
     ...refclocks.map((one, index) => entry(refclockName(one, index), one, false)),
-  ]);
+  ];
+  // Of two lines for one address, chronyd keeps the first. For a name, it may use both.
+  const byName = new Map<string, Options>();
+  for (const [name, options] of entries) {
+    const first = byName.get(name) ?? options;
+    byName.set(name, first.port === options.port ? first : { ...first, port: null });
+  }
+  return byName;
 }
 
 /** `prefer` gives no role: it only chooses among sources that agree. */
@@ -62,9 +69,9 @@ export function rolesOf(sources: readonly Source[], config: ChronyConfig): Pick<
   const isPlainPool =
     config.directives.some(({ name }) => name === 'pool') &&
     [...byName.values()].every(({ port }) => port === NTP_PORT);
-  return sources.map(({ name, givenName = name, state, mode }, index) => {
+  return sources.map(({ name, givenName, state, mode }, index) => {
     const option = options[index];
-    const port = option ? option.port : isPlainPool && givenName === name && NTP_PORT;
+    const port = option ? option.port : isPlainPool && givenName === undefined && NTP_PORT;
     const server = port && isIP(name) && mode !== 'reference clock' ? { host: name, port } : undefined;
     // A source that is in use shows that the file is not what chronyd runs on.
     const isUsed = state === 'sync' || state === 'candidate';

@@ -52,6 +52,7 @@ test('a reference clock has its default name, and a source in use is never ignor
 test.for([
   ['server a;server b port 1230;pool c', [123, 1230, 123]],
   ['server a nts;server b key 1;server c offset 0.01', [_, _, _]],
+  ['server a key 1;server a;server b;server b nts;pool p', [_, _, _]],
   ['server a;server elsewhere', [123, _, _]],
 ])('under "%s", the agent may ask at the ports %j', ([text, ports]) => {
   const sources = ['a', 'b', 'c'].map((givenName, index) => ({ name: `192.0.2.${index}`, givenName }));

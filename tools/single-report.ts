@@ -1,8 +1,14 @@
 // The verdict's rules for one report with no history, as `doctor` reads it live and `explain` from a paste.
-import { SMALLEST_STEP_MS } from '../../base/sentinel.ts';
-import { type DaemonReport, followsSources, type ReportedSource, sinceUpdateMs } from './daemon-report.ts';
-import { nearestMs, offsetIn, pin, vote } from './interval.ts';
-import { whoVotes } from './samples.ts';
+
+import {
+  type DaemonReport,
+  followsSources,
+  type ReportedSource,
+  sinceUpdateMs,
+} from '../agent/verdict/daemon-report.ts';
+import { nearestMs, offsetIn, pin, vote } from '../agent/verdict/interval.ts';
+import { whoVotes } from '../agent/verdict/samples.ts';
+import { SMALLEST_STEP_MS } from '../base/sentinel.ts';
 
 /** With no history, the daemon's estimate is the clock that its samples are measured against. */
 const ESTIMATE = { rawMs: 0, wallMinusRawMs: 0 };
