@@ -8,3 +8,5 @@ setFlagsFromString('--no-parallel-scavenge');
 setFlagsFromString('--no-minor-gc-task');
 // The middle compiler keeps 1 MiB of code for what is merely warm. What is hot is still optimised.
 setFlagsFromString('--no-sparkplug');
+// V8 lets the old generation grow to four times what is alive before it collects, and a flood leaves that much garbage.
+setFlagsFromString('--heap-growing-percent=25');
