@@ -1,12 +1,21 @@
 // Clients that hold on to what they are given.
-import { once } from 'node:events';
 import { connect } from 'node:net';
+import { connect as connectTls } from 'node:tls';
 
 export const requestFor = (path, headers = '') => `GET ${path} HTTP/1.1\r\nhost: agent\r\n${headers}\r\n`;
 
+function connectTo(url, tls) {
+  if (url.startsWith('unix:')) return connect(url.slice('unix:'.length));
+  return (tls ? connectTls : connect)({
+    host: '127.0.0.1',
+    port: Number(new URL(url).port),
+    rejectUnauthorized: false,
+  });
+}
+
 /** A connection that has sent this, and reads only if told to. `isOpen` is known only of one that reads. */
-export async function rawClient(rig, url, text = '', { reads = true } = {}) {
-  const socket = connect(Number(new URL(url).port), '127.0.0.1').on('error', () => {});
+export async function rawClient(rig, url, text = '', { reads = true, tls = url.startsWith('https:') } = {}) {
+  const socket = connectTo(url, tls).on('error', () => {});
   rig.defer(() => socket.destroy());
   const client = {
     socket,
@@ -18,7 +27,10 @@ export async function rawClient(rig, url, text = '', { reads = true } = {}) {
         client.heard += chunk;
       }),
   };
-  await once(socket, 'connect');
+  await Promise.race([
+    new Promise((resolve) => socket.once(tls ? 'secureConnect' : 'connect', resolve)),
+    client.closed,
+  ]);
   socket.write(text);
   if (reads) client.read();
   return client;

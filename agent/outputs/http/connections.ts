@@ -1,49 +1,56 @@
-// What keeps a flood of clients from shutting out a new one. Node's own time limits are set in listener.ts.
+// What keeps a flood of clients from filling the memory, or shutting out a new one. Node's own limits are in listener.ts.
 import type { Server } from 'node:http';
 import type { Socket } from 'node:net';
 
-export const MAX_CONNECTIONS = 4096;
-/** Each costs ten times the memory. */
-export const MAX_TLS_CONNECTIONS = 1024;
-const MAX_PIPELINED = 16;
-/** The answers of one turn are all in memory at once. */
-const MOST_IN_TURN = 16;
+/** Of all listeners together, since they share one cap on memory. */
+export const MAX_CONNECTIONS = 2048;
+/** A connection with TLS counts as this many, for its buffers. */
+export const TLS_WEIGHT = 16;
+/** A request keeps its URL until it has been answered. */
+const MAX_URL = 512;
+/** Node would keep 2,000, which take far more room than their text. */
+const MAX_HEADERS = 64;
+
+/** In `open`, the one that has gone longest without a request is first. With TLS it is the oldest. */
+const listeners = new Set<{ readonly open: Set<Socket>; readonly weight: number }>();
+
+/** The fullest listener gives way, so that a flood from the network cannot close the host's own guards. */
+function makeRoom(): void {
+  const shares = [...listeners].map(({ open, weight }) => ({ open, share: open.size * weight }));
+  if (shares.reduce((sum, { share }) => sum + share, 0) <= MAX_CONNECTIONS) return;
+  const { open } = shares.reduce((fullest, each) => (each.share > fullest.share ? each : fullest));
+  const [stalest] = open;
+  if (stalest) open.delete(stalest.destroy());
+  makeRoom();
+}
 
 /** Node's maxConnections refuses the newest client. Idle ones could then keep every guard from asking. */
-export function limitConnections(server: Server, most: number): void {
-  /** The one that has gone longest without a request is first. With TLS it is the oldest. */
+export function limitConnections(server: Server, weight: number): void {
   const open = new Set<Socket>();
-  const pipelined = new WeakMap<Socket, number>();
+  const listener = { open, weight };
+  listeners.add(listener);
+  server.on('close', () => listeners.delete(listener));
   server.on('connection', (socket: Socket) => {
     open.add(socket.on('close', () => open.delete(socket)));
-    const [stalest] = open;
-    if (open.size > most && stalest) open.delete(stalest.destroy());
+    makeRoom();
   });
-  server.prependListener('request', ({ socket }, response) => {
+  server.prependListener('request', ({ socket }) => {
     if (open.delete(socket)) open.add(socket);
-    // An answer has no socket while it waits behind another.
-    const count = response.socket ? 0 : (pipelined.get(socket) ?? 0) + 1;
-    if (count > MAX_PIPELINED) socket.destroy();
-    pipelined.set(socket, count);
   });
 }
 
-/**
- * In one turn of its event loop Node accepts one connection, but answers every request that is ready. Under load the
- * turns grow long, and a queue of new connections never empties. So while connections arrive, a turn answers only two.
- */
-export function acceptFirst(server: Server): (answer: () => void) => void {
-  const waiting: (() => void)[] = [];
-  let [hasAccepted, isHolding] = [false, false];
-  function endTurn(): void {
-    const due = waiting.splice(0, hasAccepted ? 2 : MOST_IN_TURN);
-    [isHolding, hasAccepted] = [hasAccepted || waiting.length > 0, false];
-    if (isHolding) setImmediate(endTurn);
-    for (const answer of due) answer();
-  }
-  server.on('connection', () => {
-    if (!isHolding) setImmediate(endTurn);
-    [hasAccepted, isHolding] = [true, true];
+/** One request may wait behind another: with TLS, a client can have its answer before Node counts that as sent. */
+export function limitRequests(server: Server): void {
+  const hasOneWaiting = new WeakSet<Socket>();
+  server.maxHeadersCount = MAX_HEADERS + 1;
+  server.prependListener('request', ({ socket, url = '', headers, rawHeaders }, response) => {
+    // A body in chunks can end in more headers.
+    if (url.length > MAX_URL || rawHeaders.length > 2 * MAX_HEADERS || headers['transfer-encoding'])
+      return void socket.destroy();
+    // An answer has no socket while it waits behind another.
+    if (response.socket) return;
+    if (hasOneWaiting.has(socket)) return void socket.destroy();
+    hasOneWaiting.add(socket);
+    response.once('socket', () => hasOneWaiting.delete(socket));
   });
-  return (answer) => (isHolding ? void waiting.push(answer) : answer());
 }

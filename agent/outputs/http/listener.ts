@@ -6,9 +6,10 @@ import { type Address, formatAddress } from '../../../base/address.ts';
 import { BOOT_ID_HEADER } from '../../../base/boot-id.ts';
 import { errorCode, errorMessage, UsageError } from '../../../base/errors.ts';
 import { connectTo } from '../../../base/files.ts';
-import { acceptFirst, limitConnections, MAX_CONNECTIONS, MAX_TLS_CONNECTIONS } from './connections.ts';
+import { inTurn, noteConnection } from './accept-first.ts';
+import { limitConnections, limitRequests, TLS_WEIGHT } from './connections.ts';
 import { bearerCheck, type Credentials } from './credentials.ts';
-import { type Answers, addRoutes } from './routes.ts';
+import { type Answers, addRoutes, SMALL_ROUTES } from './routes.ts';
 
 export interface Listener {
   readonly url: string;
@@ -33,10 +34,17 @@ const OPTIONS = {
   requestTimeout: CLIENT_MS,
   // Longer than the minute between slow scrapes.
   keepAliveTimeout: 72_000,
-  bodyLimit: 1024,
+  // Parsed, a query can take many times the room. It stays text while its request waits.
+  routerOptions: { querystringParser: (text: string) => ({ text }) },
   ...NO_SCHEMAS,
 };
-const SERVER_OPTIONS = { headersTimeout: CLIENT_MS, connectionsCheckingInterval: CLIENT_MS };
+const SERVER_OPTIONS = {
+  headersTimeout: CLIENT_MS,
+  connectionsCheckingInterval: CLIENT_MS,
+  maxHeaderSize: 8192,
+};
+/** Linux's usual ceiling. */
+const BACKLOG = 4096;
 
 const FIXES: Readonly<Record<string, string>> = {
   EADDRINUSE: 'it is in use; stop the program that has it, or choose another with --listen',
@@ -56,8 +64,9 @@ export async function listen(address: Address, credentials: Credentials | null, 
   ) as FastifyInstance;
   // `printf ... | nc -N` closes its half at once, and Node would then cut short an answer that is not yet whole.
   Object.assign(app.server, { httpAllowHalfOpen: true });
-  limitConnections(app.server, credentials?.tls ? MAX_TLS_CONNECTIONS : MAX_CONNECTIONS);
-  const inTurn = acceptFirst(app.server);
+  limitConnections(app.server, credentials?.tls ? TLS_WEIGHT : 1);
+  limitRequests(app.server);
+  app.server.on('connection', noteConnection);
 
   let answers: Answers;
   const ready = starting.then((started) => {
@@ -66,13 +75,20 @@ export async function listen(address: Address, credentials: Credentials | null, 
   let isAllowed = credentials?.token ? bearerCheck(credentials.token) : () => true;
   app.addHook('onRequest', (request, reply, done) => {
     if (request.socket.destroyed) return;
+    const answer = () => (answers ? inTurn(reply.raw, !SMALL_ROUTES.test(request.url), done) : void ready.then(answer));
+    const { headers } = request;
+    // No route reads a body or a header, and Node would keep both until the answer ends.
+    Object.assign(request.raw.resume(), { headers: {}, rawHeaders: [] });
     reply.header('cache-control', 'no-store');
-    if (!isAllowed(request.headers.authorization)) {
+    if (!isAllowed(headers.authorization)) {
       reply.code(401).header('www-authenticate', 'Bearer').send({ error: 'this listener needs the bearer token' });
-    } else if (credentials?.bootId && (request.headers[BOOT_ID_HEADER] ?? credentials.bootId) !== credentials.bootId) {
+    } else if (credentials?.bootId && (headers[BOOT_ID_HEADER] ?? credentials.bootId) !== credentials.bootId) {
       reply.code(421).send({ error: 'this agent watches the clock of another host' });
-    } else if (answers) inTurn(done);
-    else void ready.then(() => done());
+    } else if (request.method !== 'GET' && request.method !== 'HEAD') {
+      reply.code(405).header('allow', 'GET, HEAD').send({ error: 'every route is read-only' });
+    } else if (reply.raw.socket) answer();
+    // Made now, an answer behind /watch would be kept for good.
+    else reply.raw.once('socket', answer);
   });
   app.setErrorHandler((error: FastifyError, _request, reply) => {
     reply.code(error.statusCode ?? 500).send({ error: error.message });
@@ -92,12 +108,12 @@ export async function listen(address: Address, credentials: Credentials | null, 
 
 async function bind(app: FastifyInstance, address: Address, scheme: string): Promise<string> {
   if (address.kind === 'tcp') {
-    await app.listen({ host: address.host, port: address.port, backlog: MAX_CONNECTIONS });
+    await app.listen({ host: address.host, port: address.port, backlog: BACKLOG });
     return `${scheme}://${formatAddress({ ...address, port: (app.server.address() as AddressInfo).port })}`;
   }
   await removeStaleSocket(address.path);
   // Open to every local user, as the loopback port is.
-  await app.listen({ path: address.path, backlog: MAX_CONNECTIONS, readableAll: true, writableAll: true });
+  await app.listen({ path: address.path, backlog: BACKLOG, readableAll: true, writableAll: true });
   return formatAddress(address);
 }
 

@@ -18,12 +18,12 @@ export function readQuery<Name extends string>(
   parameters: Readonly<Record<Name, Parameter>>,
 ): Partial<Record<Name, number>> {
   const values: Partial<Record<Name, number>> = {};
-  for (const [name, text] of Object.entries(query ?? {})) {
+  for (const [name, text] of new URLSearchParams((query as { text?: string }).text)) {
     if (!Object.hasOwn(parameters, name)) {
       throw new BadQuery(`unknown parameter "${printable(name, 40)}"; use ${Object.keys(parameters).join(' or ')}`);
     }
     const { pattern, least, most, expected } = parameters[name as Name];
-    const value = typeof text === 'string' && pattern.test(text) ? Number(text) : Number.NaN;
+    const value = !(name in values) && pattern.test(text) ? Number(text) : Number.NaN;
     if (!(value >= least && value <= most)) throw new BadQuery(`${name} must be given once, as ${expected}`);
     values[name as Name] = value;
   }

@@ -3,7 +3,7 @@ import type { ClockEvent, HostClocks, Liveness } from '../../../base/health.ts';
 import type { Reach } from '../../store/audit-format.ts';
 import { MAX_EVENTS } from '../../store/event-log.ts';
 import { type PageView, pageHeaders, renderPage } from '../page/page.ts';
-import { type AuditAnswer, ownTurn, sendAudit, sendEvents } from './large-answers.ts';
+import { type AuditAnswer, LARGE, ownTurn, sendAudit, sendEvents } from './large-answers.ts';
 import { readQuery } from './query.ts';
 import { type VerdictSource, verdictStreams } from './verdict-stream.ts';
 
@@ -18,6 +18,8 @@ export interface Answers extends VerdictSource {
 }
 
 export const ROUTES = ['/healthz', '/watch', '/metrics', '/events', '/now', '/audit', '/livez', '/'];
+/** Those without the options `LARGE`. */
+export const SMALL_ROUTES = /^\/(healthz|watch|now|livez)/;
 const DEFAULT_EVENTS = 100;
 const WHOLE = /^\d+$/;
 
@@ -51,11 +53,11 @@ export function addRoutes(app: FastifyInstance, answers: () => Answers, local: b
     else stream(reply, maxErrorMs);
   });
 
-  app.get('/metrics', async (_request, reply) =>
+  app.get('/metrics', LARGE, async (_request, reply) =>
     reply.type('text/plain; version=0.0.4; charset=utf-8').send(await answers().metrics()),
   );
 
-  app.get('/events', async (request, reply) => {
+  app.get('/events', LARGE, async (request, reply) => {
     const { after = null, limit = DEFAULT_EVENTS } = readQuery(request.query, EVENTS_QUERY);
     return sendEvents(reply, limit, () => answers().events(after, limit));
   });
@@ -64,7 +66,7 @@ export function addRoutes(app: FastifyInstance, answers: () => Answers, local: b
     reply.send(answers().now());
   });
 
-  app.get('/audit', async (request, reply) => {
+  app.get('/audit', LARGE, async (request, reply) => {
     const { fromMs = -Infinity, toMs = Infinity } = readQuery(request.query, { fromMs: UNIX_MS, toMs: UNIX_MS });
     return sendAudit(reply, () => answers().audit([fromMs, toMs]));
   });
@@ -74,17 +76,13 @@ export function addRoutes(app: FastifyInstance, answers: () => Answers, local: b
     reply.send(local ? liveness : { ...liveness, stateDir: null, problems: [] });
   });
 
-  app.get('/', async (_request, reply) => {
+  app.get('/', LARGE, async (_request, reply) => {
     await ownTurn(reply);
     reply.headers(pageHeaders()).type('text/html; charset=utf-8');
     return renderPage(await answers().page(), local);
   });
 
-  app.setNotFoundHandler((request, reply) => {
-    if (request.method === 'GET' || request.method === 'HEAD') {
-      reply.code(404).send({ error: `no such route; there are ${ROUTES.join(', ')}` });
-    } else {
-      reply.code(405).header('allow', 'GET, HEAD').send({ error: 'every route is read-only' });
-    }
+  app.setNotFoundHandler((_request, reply) => {
+    reply.code(404).send({ error: `no such route; there are ${ROUTES.join(', ')}` });
   });
 }

@@ -4,6 +4,7 @@ import type { FastifyReply } from 'fastify';
 import type { Instant } from '../../../base/clocks.ts';
 import type { Health } from '../../../base/health.ts';
 import { instant } from '../../../base/instant.ts';
+import { whenOver } from './large-answers.ts';
 
 export interface VerdictSource {
   health(limitMs?: number): Health;
@@ -33,36 +34,38 @@ function describe(health: Health) {
 export function verdictStreams(source: VerdictSource): (reply: FastifyReply, limitMs: number | undefined) => void {
   const streams = new Set<Stream>();
   let isDue = false;
-  let atDeadline: NodeJS.Timeout | undefined;
+  let deadline: { readonly at: number; readonly timer?: NodeJS.Timeout } = { at: Infinity };
 
-  function sendNews(): void {
-    isDue = false;
+  function sendNews(to: Iterable<Stream>): void {
     const at = instant();
     const answers = new Map<number | undefined, ReturnType<typeof describe>>();
-    for (const stream of streams) {
+    for (const stream of to) {
       const { response, limitMs, openedAt, sent } = stream;
       const answer = answers.get(limitMs) ?? describe(source.health(limitMs));
       answers.set(limitMs, answer);
       const { summary, boundMs, json } = answer;
       if (sent?.summary === summary && boundMs <= sent.boundMs + 1 && at - sent.at < QUIET_MS) continue;
       stream.sent = { at, summary, boundMs };
-      const { socket } = response.req;
-      if (socket.destroyed || response.writableLength > MOST_UNSENT_BYTES) {
-        streams.delete(stream);
-        socket.destroy();
-      } else response.write(`id: ${Math.floor(at - openedAt)}\ndata: ${json}\n\n`);
+      if (response.writableLength > MOST_UNSENT_BYTES) response.destroy();
+      else response.write(`id: ${Math.floor(at - openedAt)}\ndata: ${json}\n\n`);
     }
     // A hold-down, a holdover or an override ends by time alone, between two ticks.
     const ends = [...answers.values()].map(({ health }) => Math.min(health.validForMs, health.retryAfterMs ?? 1000));
     const endsInMs = Math.min(...ends);
-    clearTimeout(atDeadline);
-    if (endsInMs < 1000) atDeadline = setTimeout(sendSoon, endsInMs + 1).unref();
+    if (endsInMs >= 1000 || at + endsInMs >= deadline.at) return;
+    clearTimeout(deadline.timer);
+    deadline = { at: at + endsInMs, timer: setTimeout(sendSoon, endsInMs + 1).unref() };
   }
 
   function sendSoon(): void {
+    clearTimeout(deadline.timer);
+    deadline = { at: Infinity };
     if (isDue || streams.size === 0) return;
     isDue = true;
-    setImmediate(sendNews);
+    setImmediate(() => {
+      isDue = false;
+      sendNews(streams);
+    });
   }
   source.onUpdate(sendSoon);
 
@@ -73,7 +76,10 @@ export function verdictStreams(source: VerdictSource): (reply: FastifyReply, lim
     // Without chunks, each answer is one write in place of four.
     response.removeHeader('transfer-encoding');
     response.writeHead(200, { ...headers, connection: 'close' });
-    streams.add({ response, limitMs, openedAt: instant(), sent: null });
-    sendSoon();
+    const stream: Stream = { response, limitMs, openedAt: instant(), sent: null };
+    streams.add(stream);
+    whenOver(reply, () => streams.delete(stream));
+    // To this one alone: a verdict for every other limit, at each new connection, would hold up the rest.
+    sendNews([stream]);
   };
 }
