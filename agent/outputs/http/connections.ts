@@ -39,6 +39,15 @@ export function limitConnections(server: Server, weight: number): void {
   });
 }
 
+/**
+ * Node would go on through all that it has read, and keep thousands of requests for each such connection. It has no
+ * setting against that. Its parser stops when this callback gives 2, as it does for an upgrade.
+ */
+function close(socket: Socket & { parser?: object | null }): void {
+  Object.assign(socket.parser ?? {}, { onIncoming: () => 2 });
+  socket.destroy();
+}
+
 /** One request may wait behind another: with TLS, a client can have its answer before Node counts that as sent. */
 export function limitRequests(server: Server): void {
   const hasOneWaiting = new WeakSet<Socket>();
@@ -46,11 +55,13 @@ export function limitRequests(server: Server): void {
   server.prependListener('request', ({ socket, url = '', headers, rawHeaders }, response) => {
     // A body in chunks can end in more headers.
     if (url.length > MAX_URL || rawHeaders.length > 2 * MAX_HEADERS || headers['transfer-encoding'])
-      return void socket.destroy();
+      return close(socket);
     // An answer has no socket while it waits behind another.
     if (response.socket) return;
-    if (hasOneWaiting.has(socket)) return void socket.destroy();
+    if (hasOneWaiting.has(socket)) return close(socket);
     hasOneWaiting.add(socket);
     response.once('socket', () => hasOneWaiting.delete(socket));
   });
+  // Node would answer these itself, however many they are.
+  server.on('checkExpectation', ({ socket }) => close(socket));
 }

@@ -42,6 +42,8 @@ const SERVER_OPTIONS = {
   headersTimeout: CLIENT_MS,
   connectionsCheckingInterval: CLIENT_MS,
   maxHeaderSize: 8192,
+  // Node's own refusal would not be counted by limitRequests.
+  requireHostHeader: false,
 };
 /** Linux's usual ceiling. */
 const BACKLOG = 4096;

@@ -192,6 +192,17 @@ describe('a listener', () => {
     });
   });
 
+  test.for([
+    ['usual requests', requestFor('/livez')],
+    ['requests with no host', 'GET /livez HTTP/1.1\r\n\r\n'],
+    ['requests with a bad URL', requestFor('/%')],
+    ['requests that expect something', requestFor('/livez', 'expect: x\r\n')],
+  ])('stops parsing a write of 1,000 %s', async ([, request], { rig }) => {
+    const [url, parsed] = [await listener(rig), parsedRequests(rig)];
+    await (await rawClient(rig, url, request.repeat(1000))).closed;
+    expect(parsed.length).toBeOneOf([1, 3]);
+  });
+
   test('keeps no header or body of an open request, and makes no answer to wait behind it', async ({ rig }) => {
     const metrics = vi.fn();
     const [url, parsed] = [await listener(rig, { metrics }), parsedRequests(rig)];
