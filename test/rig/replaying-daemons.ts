@@ -3,7 +3,7 @@ import { createSocket } from 'node:dgram';
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 
-async function onSocket(rig, onConnection) {
+export async function onSocket(rig, onConnection) {
   const path = rig.path('socket');
   const server = createServer((socket) => onConnection(socket.on('error', () => {})));
   await once(server.listen(path), 'listening');

@@ -30,7 +30,7 @@ export function judgeGuest(
   if (findings.length > 0 || hypervisor === null || (config && pollsOften(config))) return findings;
   const message =
     `this is a virtual machine${hypervisor && ` (${hypervisor})`}; a pause can stop its clock, ` +
-    'which goes unnoticed until the next polls, by default up to 17 minutes apart';
+    'and the time daemon corrects that only after its next polls, by default up to 17 minutes apart';
   return [finding('virtual_machine', 'info', message, 'on servers of your own, set "maxpoll 8", which is 256 s')];
 }
 

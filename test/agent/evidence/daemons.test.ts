@@ -1,9 +1,15 @@
 // The agent, status, the page and doctor on hosts without chrony.
+import { readFileSync } from 'node:fs';
+import * as v from 'valibot';
 import { describe, expect } from 'vitest';
 import { toDaemonReport } from '../../../agent/evidence/ntpd/adapter.ts';
+import * as ntpdRs from '../../../agent/evidence/ntpd-rs/adapter.ts';
+import { readNtpdRs } from '../../../agent/evidence/ntpd-rs/reader.ts';
+import { decodeAddress } from '../../../agent/evidence/timesyncd/adapter.ts';
 import { readTimesyncd } from '../../../agent/evidence/timesyncd/reader.ts';
 import { recording } from '../../rig/recordings.ts';
-import { REPLAYING } from '../../rig/replaying-daemons.ts';
+import { onSocket, REPLAYING } from '../../rig/replaying-daemons.ts';
+import { ROOT } from '../../rig/root.ts';
 import { test } from '../../rig/test.ts';
 import { until } from '../../rig/until.ts';
 
@@ -86,4 +92,37 @@ test('ntpd has no source in a pool entry, and no vote in its own clock', () => {
   const as = (address, status) => ({ status, text: reply.peers[0].text.replace(/srcadr=[\d.]+/, `srcadr=${address}`) });
   const report = toDaemonReport({ ...reply, peers: [as('0.0.0.0', 0x8811), as('127.127.1.0', 0x961a)] }, wallMs);
   expect(report).toMatchObject({ status: 'local', sources: [{ role: 'ignored' }] });
+});
+
+// The bytes that each version wrote to its socket in the guest.
+test.for([
+  ['1.1.3', '192.0.2.2:123', 0.936, []],
+  ['1.5.0', '192.0.2.3:123', 0.605, ['192.0.2.1', '192.0.2.3', '192.0.2.2']],
+])('ntpd-rs %s is read', async ([version, source, offsetMs, asked], { rig }) => {
+  const bytes = readFileSync(`${ROOT}/test/fixtures/ntpd-rs/${version}.bin`);
+  const report = await readNtpdRs(await onSocket(rig, (socket) => socket.end(bytes))).read();
+  expect(report).toMatchObject({ status: 'synchronised', offsetMs: expect.closeTo(offsetMs, 2), update: { source } });
+  expect(report.sources.flatMap(({ server }) => server?.host ?? [])).toEqual(asked);
+});
+
+test('a source with a key or NTS is not one for the agent to ask', () => {
+  const { reply, wallMs } = recording('ntpsec-none').at(-1);
+  const peers = [0xb61a, 0xc011].map((status) => ({ status, text: reply.peers[0].text }));
+  const observation = JSON.parse(recording('ntpd-rs-none').at(-1).reply);
+  observation.sources = [null, 8].map((nts_cookies) => ({ ...observation.sources[0], nts_cookies }));
+  for (const { sources } of [
+    toDaemonReport({ ...reply, peers }, wallMs),
+    ntpdRs.toDaemonReport(v.parse(ntpdRs.ObservationSchema, observation), false, wallMs),
+  ])
+    expect(sources.map(({ server }) => server?.port)).toEqual([123, undefined]);
+});
+
+test.for([
+  ['', undefined],
+  ['c0000201', '192.0.2.1'],
+  ['20010db8000000000000000000000001', '2001:0db8:0000:0000:0000:0000:0000:0001'],
+])("timesyncd's address %j is %s", ([hex, address]) => {
+  const head = Buffer.concat([Buffer.from('\x05(iay)'), Buffer.alloc(10)]);
+  head.writeUInt32LE(hex.length / 2, 12);
+  expect(decodeAddress(Buffer.concat([head, Buffer.from(hex, 'hex')]))).toBe(address);
 });
