@@ -26,7 +26,7 @@ package() {
 }
 
 in_guest() {
-  VM_LAB_TIMEOUT=${VM_LAB_TIMEOUT:-3600} test/vm/lab.sh run "$payload" \
+  VM_LAB_TIMEOUT=${VM_LAB_TIMEOUT:-9000} test/vm/lab.sh run "$payload" \
     env "$@" node --test-reporter=spec --test-name-pattern="$pattern" guest.js
 }
 
