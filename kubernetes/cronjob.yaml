@@ -10,9 +10,12 @@ spec:
   jobTemplate:
     spec:
       backoffLimit: 3
-      # Try again only if "run" gave up waiting. After a failure, another pod would find the slot claimed, and exit 0.
+      # Try again if the pod was evicted, or "run" gave up waiting. After a failure, another pod would find the slot
+      # claimed, and exit 0.
       podFailurePolicy:
         rules:
+          - action: Ignore
+            onPodConditions: [{ type: DisruptionTarget }]
           - action: FailJob
             onExitCodes: { containerName: settle, operator: NotIn, values: [75] }
       template:

@@ -33,7 +33,10 @@ export const JOBS_FAMILIES: readonly Family<Reading>[] = [
     'clockwarden_job_problem_slots',
     'Slots that are missed, failed, abandoned or overdue.',
     ['problem'],
-    (status) => (status.error ? [] : PROBLEMS.map((problem) => [status[problem].length, problem])),
+    (status) =>
+      status.error
+        ? []
+        : PROBLEMS.map((problem) => [status[problem].length + (problem === 'missed' ? status.dropped : 0), problem]),
   ),
   byJob('clockwarden_job_unreadable', "1 if the job's claims are damaged, or of a newer format.", [], ({ error }) => [
     [Number(error !== null)],

@@ -13,6 +13,8 @@ export interface JobStatus extends Readonly<Record<Problem | 'running', readonly
   readonly zone: string | null;
   readonly lastSuccess: string | null;
   readonly nextSlot: string | null;
+  /** At least so many older slots did not succeed, and are no longer kept. */
+  readonly dropped: number;
   /** Why its ledger cannot be read. */
   readonly error: string | null;
 }
@@ -30,11 +32,11 @@ const iso = (ms: number): string => new Date(ms).toISOString();
 const isoIfAny = (ms: number | undefined) => (ms !== undefined && Number.isFinite(ms) ? iso(ms) : null);
 
 export const hasProblem = (status: JobStatus): boolean =>
-  status.error !== null || PROBLEMS.some((problem) => status[problem].length > 0);
+  status.error !== null || status.dropped > 0 || PROBLEMS.some((problem) => status[problem].length > 0);
 
 export const unreadable = (job: string, error: string): JobStatus => ({
   ...{ job, schedule: null, zone: null, lastSuccess: null, nextSlot: null },
-  ...{ running: [], missed: [], failed: [], abandoned: [], overdue: [], error },
+  ...{ running: [], missed: [], failed: [], abandoned: [], overdue: [], dropped: 0, error },
 });
 
 /** The ledger's unfinished entries have been judged. */
@@ -64,15 +66,18 @@ export function statusOf(job: string, ledger: Ledger, { nowMs, graceMs, sinceMs 
       ({ state, startedAtMs, slotMs }) =>
         state === 'running' && !!schedule && schedule.next(Math.max(slotMs, startedAtMs)) <= nowMs - graceMs,
     ),
+    dropped: ledger.dropped && ledger.dropped.throughMs >= fromMs ? ledger.dropped.count : 0,
     error: null,
   };
 }
 
 function missedSlots(ledger: Ledger, schedule: Schedule, fromMs: number, toMs: number): string[] {
-  const firstMs = Math.max(fromMs, ledger.schedule?.sinceMs ?? toMs, ledger.claimedThroughMs ?? 0);
+  const firstMs = Math.max(fromMs, ledger.schedule?.sinceMs ?? toMs);
   const missed: string[] = [];
-  for (let ms = schedule.previous(toMs); ms >= firstMs && missed.length < MOST_MISSED; ms = schedule.previous(ms - 1)) {
-    if (isUnclaimed(ledger, schedule, ms)) missed.push(iso(ms));
+  for (const range of [...(ledger.missed ?? []), { fromMs: (ledger.claimedThroughMs ?? 0) + 1, toMs }].reverse()) {
+    let ms = schedule.previous(Math.min(range.toMs, toMs));
+    for (; ms >= Math.max(firstMs, range.fromMs) && missed.length < MOST_MISSED; ms = schedule.previous(ms - 1))
+      if (isUnclaimed(ledger, schedule, ms)) missed.push(iso(ms));
   }
   return missed.reverse();
 }

@@ -61,7 +61,7 @@ async function enter(document: StoredDocument): Promise<GateLease | null> {
       if (last && (last.version !== 1 || !Number.isSafeInteger(last.token)))
         throw new Error('its file is damaged, or newer than this release');
       if (last?.owner.id === owner.id) token = last.token;
-      if (last && (token !== null || (await document.isAlive(last.owner)))) return null;
+      if (last && (token !== null || (await document.lifeOf(last.owner)))) return null;
       return JSON.stringify({ version: 1, token: (last?.token ?? 0) + 1, owner } satisfies GateFile);
     });
   } finally {

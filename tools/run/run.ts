@@ -1,4 +1,3 @@
-import { constants } from 'node:os';
 import { errorMessage, UsageError } from '../../base/errors.ts';
 import { instant } from '../../base/instant.ts';
 import { readSmallFile, readToken } from '../../base/small-file.ts';
@@ -50,6 +49,8 @@ export async function runJob(
     schedule: schedule && !retry ? { times: schedule, sinceMs: settings.dueSlotMs } : undefined,
     catchUpFromMs: settings.catchUpMs === undefined ? undefined : slotMs - settings.catchUpMs,
     deferReason: () => deferReasonFor(slotMs, clock),
+    watchesEarlierRun: !flags.reportOnly,
+    onWatch: ({ owner }) => run.say(`watching for up to a minute whether the run on ${owner.host} is still alive`),
   };
   const waiting = {
     ...settings,
@@ -124,7 +125,7 @@ async function withoutClaim(run: Run, claimant: Claimant, result: Exclude<ClaimR
   if (typeof result === 'string') {
     run.say(`gave up: ${result} came while it waited`);
     run.record({ outcomes: { gave_up: 1 } });
-    return 128 + constants.signals[result];
+    return GAVE_UP;
   }
   const isClaimed = result.outcome === 'already_claimed';
   const why = isClaimed ? describeClaim(result.claim) : result.message;
@@ -137,7 +138,11 @@ async function withoutClaim(run: Run, claimant: Claimant, result: Exclude<ClaimR
     run.say(`gave up: ${why}`);
     return GAVE_UP;
   }
-  if (result.claim && Date.parse(result.claim.slot) !== run.slotMs) {
+  if (!result.claim) {
+    run.say(`not run: ${why}`);
+    return BAD_USAGE;
+  }
+  if (Date.parse(result.claim.slot) !== run.slotMs) {
     run.say(`skipped; to run it as well, add --slot ${new Date(run.slotMs).toISOString()}`);
     return BAD_USAGE;
   }
@@ -183,4 +188,4 @@ function connectGuard({ agent, tokenFile, caFile }: RunFlags, { maxErrorMs }: Ru
 const describeClaim = (claim: Claim | null): string =>
   claim
     ? `already claimed by ${claim.host} (${claim.state})`
-    : 'already claimed: it is older than the claims that are kept';
+    : 'it is older than the claims that are kept, so nothing shows whether it ran';

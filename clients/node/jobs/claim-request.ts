@@ -2,17 +2,35 @@
 import type { Schedule } from '../schedule/schedule.ts';
 import type { StoreRisk } from '../store-risks.ts';
 import type { DeferReason } from './claim-loop.ts';
-import { blockingEntryAt, type Ledger, type LedgerEntry, toClaim } from './ledger.ts';
+import { isBeating } from './heartbeat-watch.ts';
+import {
+  blockingEntryAt,
+  entryAt,
+  type Ledger,
+  type LedgerEntry,
+  mayBeRunning,
+  toClaim,
+  withAttempt,
+} from './ledger.ts';
+import type { Owner } from './owner.ts';
+import { pruned } from './pruning.ts';
 import { coveringEntry, oldestUnclaimed, withSchedule } from './slots.ts';
 import type { AlreadyClaimed, Deferral } from './types.ts';
 
 export const DEFAULT_KEEP = 200;
+/** The result of a transaction whose work failed, and left nothing behind. */
+export const ROLLED_BACK = 'rolled back';
+
+/** The slot is free if this owner proves dead. */
+export type Watching = { readonly outcome: 'watching'; readonly entry: LedgerEntry };
+export type Choice = number | AlreadyClaimed | Deferral | Watching;
 
 export interface ClaimRequest {
   readonly job: string;
   readonly slotMs: number;
   readonly retry: boolean;
   readonly keep: number;
+  readonly inTransaction?: boolean;
   /** It is recorded in the ledger, as in force from `sinceMs` if it is new there. */
   readonly schedule?: { readonly times: Schedule; readonly sinceMs: number } | undefined;
   /** The oldest unclaimed slot from this time on is claimed in place of `slotMs`, and only while no other runs. */
@@ -21,6 +39,9 @@ export interface ClaimRequest {
   readonly isNamed?: boolean;
   /** `slotMs` only ends the window, and is not claimed if it lies outside that. */
   readonly onlyInWindow?: boolean;
+  /** The claim waits until an earlier run shows life or proves dead, which a short wait for the job would never see. */
+  readonly watchesEarlierRun?: boolean;
+  onWatch?(entry: LedgerEntry): void;
   /** The ledger notes the store's risks, so that of many short-lived processes only one warns. */
   findRisks?(): Promise<readonly StoreRisk[]>;
   /** Asked again after each wait. It throws if the caller has gone. */
@@ -39,8 +60,8 @@ export function withNotes(
 }
 
 /** The slot to claim, or why there is none. The ledger has its notes, and its unfinished entries are judged. */
-export function chooseSlot(ledger: Ledger, request: ClaimRequest): number | AlreadyClaimed | Deferral {
-  const { schedule, catchUpFromMs, retry } = request;
+export function chooseSlot(ledger: Ledger, request: ClaimRequest): Choice {
+  const { schedule, catchUpFromMs } = request;
   const refusal = (entry: LedgerEntry | null): AlreadyClaimed => ({
     outcome: 'already_claimed',
     claim: entry && toClaim(entry, ledger),
@@ -49,13 +70,26 @@ export function chooseSlot(ledger: Ledger, request: ClaimRequest): number | Alre
   let slotMs = catchesUp ? oldestUnclaimed(ledger, schedule.times, catchUpFromMs, request.slotMs) : undefined;
   if (slotMs === undefined) {
     slotMs = request.slotMs;
+    const retry =
+      request.retry || (!!request.inTransaction && !schedule && entryAt(ledger, slotMs)?.result === ROLLED_BACK);
     let blocking = blockingEntryAt(ledger, slotMs, retry);
+    if (retry && blocking && mayBeRunning(blocking) && !isBeating(blocking))
+      return { outcome: 'watching', entry: blocking };
     if (blocking === undefined && schedule && !request.isNamed)
       blocking = coveringEntry(ledger, schedule.times, slotMs);
     if (blocking !== undefined || request.onlyInWindow) return refusal(blocking ?? null);
   }
-  const running = catchesUp && ledger.entries.find(({ state }) => state === 'running');
+  const running = catchesUp && ledger.entries.find(mayBeRunning);
   if (!running) return slotMs;
+  if (request.watchesEarlierRun && !isBeating(running)) return { outcome: 'watching', entry: running };
   const message = `its run for ${new Date(running.slotMs).toISOString()} is still going on ${running.owner.host}`;
   return { outcome: 'deferred', reason: 'job_running', message };
 }
+
+export function newEntry(ledger: Ledger, slotMs: number, owner: Owner): LedgerEntry {
+  const numbers = { token: ledger.lastToken + 1, attempt: (entryAt(ledger, slotMs)?.attempt ?? 0) + 1 };
+  return { slotMs, state: 'running', ...numbers, owner, startedAtMs: Date.now(), durationMs: null, result: null };
+}
+
+export const withClaim = (ledger: Ledger, entry: LedgerEntry, { keep, schedule }: ClaimRequest): Ledger =>
+  pruned(withAttempt(ledger, entry), keep, schedule?.times);

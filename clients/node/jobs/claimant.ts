@@ -3,26 +3,51 @@ import { StoreError } from '../errors.ts';
 import type { JobOutcomes } from '../recorder.ts';
 import { inTime, pause } from '../waiting.ts';
 import { type DeferReason, RETRY_MS } from './claim-loop.ts';
-import { type ClaimRequest, chooseSlot, withNotes } from './claim-request.ts';
+import { type Choice, type ClaimRequest, chooseSlot, newEntry, withClaim, withNotes } from './claim-request.ts';
 import { type Heartbeat, startHeartbeat } from './heartbeat.ts';
-import { attemptsIn, entryAt, type Ledger, type LedgerEntry, pruned, withAttempt, withoutAttempt } from './ledger.ts';
+import { attemptsIn, entryAt, type Ledger, type LedgerEntry, withAttempt, withoutAttempt } from './ledger.ts';
 import { newOwner } from './owner.ts';
 import { update } from './store.ts';
 import { asStoreError, newlyAbandoned, type StoredLedger } from './stored-ledger.ts';
-import type { AlreadyClaimed, Deferral } from './types.ts';
+import type { AlreadyClaimed } from './types.ts';
 
-const RECORDING_ATTEMPTS = 3;
+const WATCH_EVERY_MS = 500;
+/** Rivals take a claim whose answer was lost for a run, and go away. So it is worth this long to learn that we have it. */
+const DOUBT_MS = 5000;
+/** In time limits. After that, the result is still sent, but nobody waits for it. */
+const RECORDING_WAIT = 3;
 
 export type ClaimOutcome = LedgerEntry | AlreadyClaimed | DeferReason;
+export type Attempt = LedgerEntry | DeferReason | Exclude<Choice, number>;
 /** `superseded`: a retry had replaced the claim by then. */
 export type Recording = { readonly recorded: boolean; readonly superseded?: true };
-/** An owner looks dead, and must stay so for the store's heartbeat gap before a claim may rely on it. */
-const WATCHING = 'watching';
-type Attempt = LedgerEntry | AlreadyClaimed | Deferral | typeof WATCHING;
+/** The ledger before and after a claimant wrote its notes there. */
+export type Noted = { readonly before: Ledger; readonly after: Ledger };
 
 /** What a call that did not run counts as. It tells of an abandoned claim too: the job's next run may be a month away. */
 export const outcomesOf = (result: AlreadyClaimed | { readonly message: string }): JobOutcomes =>
   'claim' in result ? { already_claimed: 1, abandoned: Number(result.claim?.state === 'abandoned') } : { gave_up: 1 };
+
+/** Repeats an attempt while the owner in its way has neither shown life nor proved dead. */
+export async function untilWatched(request: ClaimRequest, attempt: () => Promise<Attempt>): Promise<ClaimOutcome> {
+  for (let isTold = false; ; ) {
+    const outcome = await attempt();
+    if (!('entry' in outcome)) return outcome;
+    if (!isTold && outcome.entry.state === 'abandoned') request.onWatch?.(outcome.entry);
+    isTold ||= outcome.entry.state === 'abandoned';
+    await pause(WATCH_EVERY_MS, request.signal);
+    const reason = request.deferReason();
+    if (reason) return reason;
+  }
+}
+
+/** Reads only. */
+export async function peek(stored: StoredLedger, request: ClaimRequest, timeoutMs: number, ownerId?: string) {
+  const ledger = withNotes(await stored.current(timeoutMs), request);
+  if (stored.owesWrites || attemptsIn(ledger).some(({ owner }) => owner.id === ownerId)) return null;
+  const choice = chooseSlot(ledger, request);
+  return typeof choice === 'object' && 'claim' in choice ? choice : null;
+}
 
 /** Claims one slot for this process, and records the result. Its methods reject with a StoreError, and can be called again after that. */
 export class Claimant {
@@ -30,15 +55,17 @@ export class Claimant {
   abandonedFound = 0;
   /** For the holder of a claim. It aborts once a retry, or the next slot, may start beside it. */
   signal: AbortSignal | undefined;
-  /** The ledger before and after this claimant wrote its notes there, if it did. */
-  noted: { readonly before: Ledger; readonly after: Ledger } | undefined;
+  noted: Noted | undefined;
+  /** As it was last judged. */
+  ledger: Ledger | undefined;
   readonly #stored: StoredLedger;
   readonly #request: ClaimRequest;
   readonly #owner = newOwner();
   #heartbeat: Heartbeat | undefined;
   /** Attempts run one after another, so that one which outlasts its time limit cannot undo a later one. */
   #lastAttempt: Promise<unknown> = Promise.resolve();
-  #proposed: LedgerEntry | undefined;
+  /** A claim that is stored, or may yet be. */
+  #proposed: { readonly entry: LedgerEntry; readonly onRevision: number } | undefined;
   #hasLeft = false;
   #claimedAt = 0;
 
@@ -47,23 +74,12 @@ export class Claimant {
     this.#request = request;
   }
 
-  /** Reads only. */
-  async peek(timeoutMs: number): Promise<AlreadyClaimed | null> {
-    const ledger = withNotes(await this.#stored.current(timeoutMs), this.#request);
-    const choice = this.#ownIn(ledger) ?? chooseSlot(ledger, this.#request);
-    return typeof choice === 'object' && 'claim' in choice ? choice : null;
+  peek(timeoutMs: number): Promise<AlreadyClaimed | null> {
+    return peek(this.#stored, this.#request, timeoutMs, this.#owner.id);
   }
 
   async claim(timeoutMs: number): Promise<ClaimOutcome> {
-    // Only an unbroken watch counts: an owner cannot show life while the store is down.
-    const suspectedAt = new Map<string, number>();
-    let outcome = await this.#inTurn(timeoutMs, () => this.#claim(suspectedAt));
-    while (outcome === WATCHING) {
-      await pause(RETRY_MS, this.#request.signal);
-      const reason = this.#request.deferReason();
-      if (reason) return reason;
-      outcome = await this.#inTurn(timeoutMs, () => this.#claim(suspectedAt));
-    }
+    const outcome = await untilWatched(this.#request, () => this.#attempt(timeoutMs));
     if ('outcome' in outcome) return outcome;
     if (this.signal?.aborted) throw new StoreError('its answer came so late that the claim may have been retried');
     // The clock may have stepped while the request was out.
@@ -73,35 +89,47 @@ export class Claimant {
   }
 
   async finish(state: 'succeeded' | 'failed', result: string | null, timeoutMs: number): Promise<Recording> {
-    const own = this.#proposed && {
-      ...this.#proposed,
-      state,
-      result,
-      durationMs: Math.round(instant() - this.#claimedAt),
-    };
-    let recording: Recording = { recorded: false };
-    const record = async () => {
-      let isSuperseded = false;
-      await update(this.#stored, ({ ledger, wasRestored }) => {
+    const durationMs = Math.round(instant() - this.#claimedAt);
+    const own = this.#proposed && { ...this.#proposed.entry, state, result, durationMs };
+    let isSuperseded = false;
+    const recording = this.#stored.insist(() =>
+      update(this.#stored, ({ ledger, wasRestored }) => {
         const isStored = !wasRestored && typeof this.#ownIn(ledger)?.durationMs === 'number';
         const changed = isStored || !own ? null : withAttempt(ledger, own);
         isSuperseded = this.#isReplacedIn(changed ?? ledger);
         return changed;
-      });
-      recording = { recorded: true, ...(isSuperseded ? { superseded: true } : {}) };
-    };
-    for (let attempt = 1; !recording.recorded && attempt <= RECORDING_ATTEMPTS; attempt++) {
-      if (attempt > 1) await pause(timeoutMs / 10);
-      await inTime(timeoutMs, record()).catch(() => {});
+      }),
+    );
+    const leaving = recording.then(() => this.#heartbeat?.stop()).catch(() => {});
+    try {
+      await inTime(RECORDING_WAIT * timeoutMs, recording);
+    } catch {
+      return { recorded: false };
     }
-    await inTime(recording.recorded ? timeoutMs : 0, this.#leave()).catch(() => {});
-    return recording;
+    await inTime(timeoutMs, leaving).catch(() => {});
+    return { recorded: true, ...(isSuperseded ? { superseded: true } : {}) };
   }
 
-  /** For a claimant that will not run. A claim that gets through late is taken back, so that another can have the slot. */
+  /** For a claimant that will not run. Its claim is taken back, however long that takes, so that the slot is free again. */
   async withdraw(timeoutMs: number): Promise<void> {
     this.#hasLeft = true;
-    await this.#inTurn(timeoutMs, () => this.#takeBack().finally(() => this.#leave())).catch(() => {});
+    const leave = async () => {
+      if (this.#proposed) await this.#stored.insist(() => this.#takeBack());
+      await this.#lastAttempt;
+      await this.#heartbeat?.stop();
+    };
+    await inTime(timeoutMs, leave()).catch(() => {});
+  }
+
+  async #attempt(timeoutMs: number): Promise<Attempt> {
+    for (let deadline: number | undefined; ; await pause(RETRY_MS, this.#request.signal)) {
+      try {
+        return await this.#inTurn(timeoutMs, () => this.#claim());
+      } catch (error) {
+        deadline ??= instant() + DOUBT_MS;
+        if (!this.#proposed || instant() >= deadline) throw error;
+      }
+    }
   }
 
   #inTurn<Value>(timeoutMs: number, step: () => Promise<Value>): Promise<Value> {
@@ -110,71 +138,67 @@ export class Claimant {
     return inTime(timeoutMs, attempt).catch(asStoreError);
   }
 
-  async #claim(suspectedAt: Map<string, number>): Promise<Attempt> {
+  async #claim(): Promise<Attempt> {
     let outcome: Attempt = { outcome: 'already_claimed', claim: null };
     if (this.#hasLeft) return outcome;
     const sentAt = instant();
+    await this.#stored.writeOwed();
     const risks = await this.#request.findRisks?.();
-    await update(this.#stored, async ({ ledger: stored, wasRestored }) => {
-      const own = this.#ownIn(stored);
-      if (own && !this.#isReplacedIn(stored)) {
+    await update(this.#stored, async ({ revision, ledger: read, wasRestored }) => {
+      if (this.#hasLeft) return null;
+      const own = this.#ownIn(read);
+      // If others took it for dead while its answer was lost, the next slot may be running. So it is claimed anew.
+      const stored = own?.lastHeartbeatMs === undefined ? read : withoutAttempt(read, own);
+      if (this.#proposed && own && stored === read && !this.#isReplacedIn(stored)) {
+        this.#proposed = { ...this.#proposed, entry: own };
         outcome = own;
         return wasRestored ? stored : null;
       }
+      if (!own && revision !== this.#proposed?.onRevision) this.#proposed = undefined;
       const noted = withNotes(stored, this.#request, risks);
-      const ledger = await this.#stored.withAbandoned(noted);
+      const ledger = await this.#stored.judge(noted);
       if (this.#hasLeft) return null;
+      this.ledger = ledger;
       if (noted !== stored) this.noted = { before: stored, after: noted };
       const choice = chooseSlot(ledger, this.#request);
-      if (typeof choice !== 'number' || this.#mustWatch(choice, stored, ledger, suspectedAt)) {
-        outcome = typeof choice === 'number' ? WATCHING : choice;
-        return noted !== stored || wasRestored ? noted : null;
+      if (typeof choice !== 'number') {
+        outcome = choice;
+        return noted !== read || wasRestored ? noted : null;
       }
-      const slotMs = choice;
       // Before the claim exists, or it would look abandoned.
       this.#heartbeat ??= startHeartbeat(
         this.#request.job,
         await this.#stored.document.stayAlive(this.#owner),
         async () => this.#isReplacedIn((await this.#stored.read()).ledger),
       );
+      if (this.#hasLeft) return null;
       // The caller already knows of the one that it retries.
-      this.abandonedFound = newlyAbandoned(stored, ledger).filter((entry) => entry.slotMs !== slotMs).length;
-      const numbers = { token: ledger.lastToken + 1, attempt: (entryAt(ledger, slotMs)?.attempt ?? 0) + 1 };
-      const started = { owner: this.#owner, startedAtMs: Date.now(), durationMs: null, result: null };
-      outcome = this.#proposed = { slotMs, state: 'running', ...numbers, ...started };
-      return pruned(withAttempt(ledger, this.#proposed), this.#request.keep);
+      this.abandonedFound = newlyAbandoned(stored, ledger).filter(({ slotMs }) => slotMs !== choice).length;
+      const entry = newEntry(ledger, choice, this.#owner);
+      this.#proposed = { entry, onRevision: revision };
+      outcome = entry;
+      return withClaim(ledger, entry, this.#request);
     });
     this.#claimedAt = instant();
     this.signal = this.#heartbeat?.signalFrom(sentAt);
     return outcome;
   }
 
-  #mustWatch(slotMs: number, stored: Ledger, judged: Ledger, suspectedAt: Map<string, number>): boolean {
-    const replaced = judged.entries.filter((entry) => entry.slotMs === slotMs && entry.state === 'abandoned');
-    const overtaken = this.#request.catchUpFromMs === undefined ? [] : newlyAbandoned(stored, judged);
-    const suspects = [...replaced, ...overtaken].map(({ owner }) => owner.id);
-    for (const id of suspects) suspectedAt.set(id, suspectedAt.get(id) ?? instant());
-    return suspects.some((id) => instant() - Number(suspectedAt.get(id)) < this.#stored.document.heartbeatGapMs);
-  }
-
   #ownIn(ledger: Ledger): LedgerEntry | undefined {
-    return this.#proposed && attemptsIn(ledger).find(({ owner }) => owner.id === this.#owner.id);
+    return attemptsIn(ledger).find(({ owner }) => owner.id === this.#owner.id);
   }
 
   #isReplacedIn(ledger: Ledger): boolean {
-    const entry = this.#proposed && entryAt(ledger, this.#proposed.slotMs);
+    const entry = this.#proposed && entryAt(ledger, this.#proposed.entry.slotMs);
     return entry !== undefined && entry.owner.id !== this.#owner.id;
   }
 
-  async #takeBack(): Promise<void> {
-    if (!this.#proposed) return;
-    await update(this.#stored, ({ ledger }) => {
+  #takeBack(): Promise<void> {
+    return update(this.#stored, ({ revision, ledger }) => {
       const own = this.#ownIn(ledger);
-      return own ? withoutAttempt(ledger, own) : null;
+      if (own) return withoutAttempt(ledger, own);
+      // A new revision shuts out a write that is still on its way.
+      return revision === this.#proposed?.onRevision ? ledger : null;
     });
-  }
-
-  async #leave(): Promise<void> {
-    await this.#heartbeat?.stop();
   }
 }

@@ -39,7 +39,6 @@ export function fileDocument(folder: string): StoredDocument {
   const highest = async () => Math.max(0, ...(await revisions()));
 
   return {
-    heartbeatGapMs: 0,
     async read() {
       for (let vanished = 0; ; ) {
         const revision = await highest();
@@ -79,7 +78,7 @@ export function fileDocument(folder: string): StoredDocument {
         },
       };
     },
-    async isAlive(owner) {
+    async lifeOf(owner) {
       try {
         (await withShortPath(folder, socketOf(owner), connectTo)).destroy();
         return true;

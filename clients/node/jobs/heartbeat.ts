@@ -14,6 +14,16 @@ export interface Heartbeat {
   stop(): Promise<unknown>;
 }
 
+const senders = new Set<() => Promise<void>>();
+let timer: NodeJS.Timeout | undefined;
+
+/** One timer for the process, so that a store can write all heartbeats in one statement. */
+function sendAll(): void {
+  for (const send of senders) send().catch(() => {});
+  if (senders.size > 0) timer?.refresh();
+  else timer = undefined;
+}
+
 /** `isReplaced` is asked after a gap that was long enough for a retry to get in. */
 export function startHeartbeat(job: string, signOfLife: SignOfLife, isReplaced: () => Promise<boolean>): Heartbeat {
   let controller: AbortController | undefined;
@@ -31,14 +41,17 @@ export function startHeartbeat(job: string, signOfLife: SignOfLife, isReplaced: 
       controller.abort(new LeaseLostError(job, 'taken'));
     confirmedAt = latest(confirmedAt, sentAt);
   };
-  const timer = signOfLife.heartbeat && setInterval(() => send().catch(() => {}), HEARTBEAT_EVERY_MS).unref();
+  if (signOfLife.heartbeat) {
+    senders.add(send);
+    timer ??= setTimeout(sendAll, HEARTBEAT_EVERY_MS).unref();
+  }
   return {
     signalFrom(sentAt) {
       [controller, confirmedAt] = [new AbortController(), sentAt];
       return signalThatChecks(controller.signal, abortIfSilent);
     },
     stop() {
-      clearInterval(timer);
+      senders.delete(send);
       return signOfLife.end();
     },
   };

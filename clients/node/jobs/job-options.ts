@@ -4,6 +4,7 @@ import { ScheduleError } from '../errors.ts';
 import { badOption, checkMethod } from '../options.ts';
 import { serverOf } from '../redis/server.ts';
 import { parseSchedule, type Schedule } from '../schedule/schedule.ts';
+import type { Table } from '../sql/table.ts';
 import { fileStore } from './file-store.ts';
 import { isJobName, JOB_NAMES } from './name.ts';
 import { redisStore } from './redis-store.ts';
@@ -40,12 +41,18 @@ export function slotOption(slot: Date | number): number {
   throw badOption('slot', 'a Date, or whole milliseconds since 1970', slot);
 }
 
-export function transactionOption(transaction: boolean | object | undefined, store: Store | SqlStore) {
+/** `callers` is a connection with an open transaction. Without one, we open and commit our own. */
+export type TransactionOption = { readonly table: Table; readonly callers: object | null } | null;
+
+export function transactionOption(
+  transaction: boolean | object | undefined,
+  store: Store | SqlStore,
+): TransactionOption {
   if (transaction === undefined || transaction === false) return null;
   if (!('table' in store && 'dialect' in store.table))
     throw badOption('transaction', 'left out, unless the store is a SQL store', transaction);
   if (transaction !== true) checkMethod('transaction', transaction, 'query', 'true, or a connection after its BEGIN');
-  return { pool: store.table, callers: transaction === true ? null : transaction };
+  return { table: store.table, callers: transaction === true ? null : transaction };
 }
 
 /** The zone has no default: replicas in two zones would each have slots of their own. */

@@ -1,4 +1,4 @@
-// A job's claims, as they are stored. Every release carries along a top-level field that it does not know.
+// A job's claims, as they are stored. Every release carries along a field that it does not know.
 // Any other change to this format takes a new version, and a migration.
 import { StoreError } from '../errors.ts';
 import type { StoreRisk } from '../store-risks.ts';
@@ -14,6 +14,14 @@ export interface LedgerEntry {
   readonly startedAtMs: number;
   readonly durationMs: number | null;
   readonly result: string | null;
+  /** Its owner was found dead with this heartbeat, or with none if it is 0. */
+  readonly lastHeartbeatMs?: number | undefined;
+}
+
+/** Both ends are included. */
+export interface Range {
+  readonly fromMs: number;
+  readonly toMs: number;
 }
 
 export interface RecordedSchedule {
@@ -26,12 +34,16 @@ export interface RecordedSchedule {
 export interface Ledger {
   readonly version: 1;
   readonly lastToken: number;
-  /** The newest slot whose entry has been dropped. It and all before it count as claimed. */
+  /** The newest slot whose entry has been dropped. It and all before it count as claimed, except the missed. */
   readonly claimedThroughMs: number | null;
   /** By slot, oldest first. */
   readonly entries: readonly LedgerEntry[];
   /** The attempts that a retry has replaced. */
   readonly superseded?: readonly LedgerEntry[] | undefined;
+  /** Where no slot was ever claimed, up to `claimedThroughMs`. Oldest first. */
+  readonly missed?: readonly Range[] | undefined;
+  /** The entries with no success, and the missed ranges, that are no longer kept. */
+  readonly dropped?: { readonly count: number; readonly throughMs: number } | undefined;
   /** Null once the job has been retired. */
   readonly schedule?: RecordedSchedule | null | undefined;
   /** The risks of the store that `run` has warned of. */
@@ -67,6 +79,8 @@ export function parseLedger(text: string | null): Ledger {
     Number.isSafeInteger(ledger.lastToken) &&
     (ledger.claimedThroughMs === null || isTime(ledger.claimedThroughMs)) &&
     [ledger.entries, ledger.superseded ?? []].every((list) => Array.isArray(list) && list.every(isEntry)) &&
+    Array.isArray(ledger.missed ?? []) &&
+    (ledger.missed ?? []).every((range) => isTime(range?.fromMs) && isTime(range.toMs)) &&
     Array.isArray(ledger.warnedOf ?? []) &&
     (!ledger.schedule || isSchedule(ledger.schedule));
   if (!ledger || !isWhole)
@@ -86,12 +100,28 @@ const earlierAttemptsAt = (ledger: Ledger, slotMs: number): LedgerEntry[] =>
 export const successOf = (ledger: Ledger, entry: LedgerEntry): LedgerEntry | undefined =>
   [entry, ...earlierAttemptsAt(ledger, entry.slotMs)].find(({ state }) => state === 'succeeded');
 
+/** Its `state` is only a label, which rests on the store's clock. */
+export const mayBeRunning = (entry: LedgerEntry): boolean =>
+  entry.durationMs === null && entry.lastHeartbeatMs === undefined;
+
+const holds = ({ fromMs, toMs }: Range, slotMs: number): boolean => fromMs <= slotMs && slotMs <= toMs;
+
+/** For a slot with no entry. */
+const countsAsClaimed = ({ claimedThroughMs, missed = [] }: Ledger, slotMs: number): boolean =>
+  slotMs <= (claimedThroughMs ?? -Infinity) && !missed.some((range) => holds(range, slotMs));
+
 /** What stands in the way of claiming a slot: an attempt, null if that has been dropped, or undefined for nothing. */
 export function blockingEntryAt(ledger: Ledger, slotMs: number, retry: boolean): LedgerEntry | null | undefined {
   const entry = entryAt(ledger, slotMs);
-  if (entry) return successOf(ledger, entry) ?? (retry && entry.state !== 'running' ? undefined : entry);
-  return ledger.claimedThroughMs !== null && slotMs <= ledger.claimedThroughMs ? null : undefined;
+  if (entry) return successOf(ledger, entry) ?? (retry && !mayBeRunning(entry) ? undefined : entry);
+  return countsAsClaimed(ledger, slotMs) ? null : undefined;
 }
+
+const around = (range: Range, slotMs: number): Range[] =>
+  [
+    { ...range, toMs: slotMs - 1 },
+    { ...range, fromMs: slotMs + 1 },
+  ].filter(({ fromMs, toMs }) => fromMs <= toMs);
 
 /** The attempt with the highest token is its slot's entry. Other slots are left as they are. */
 function withAttemptsAt(ledger: Ledger, slotMs: number, change: (attempts: LedgerEntry[]) => LedgerEntry[]): Ledger {
@@ -99,8 +129,12 @@ function withAttemptsAt(ledger: Ledger, slotMs: number, change: (attempts: Ledge
   const attempts = change(attemptsIn(ledger).filter(isHere)).sort((a, b) => a.token - b.token);
   const entries = [...ledger.entries.filter((entry) => !isHere(entry)), ...attempts.slice(-1)];
   const superseded = [...(ledger.superseded ?? []).filter((entry) => !isHere(entry)), ...attempts.slice(0, -1)];
+  const missed = (ledger.missed ?? []).flatMap((range) => (holds(range, slotMs) ? around(range, slotMs) : range));
+  if (attempts.length === 0 && slotMs <= (ledger.claimedThroughMs ?? -Infinity))
+    missed.push({ fromMs: slotMs, toMs: slotMs });
   return {
     ...ledger,
+    missed: missed.length > 0 ? missed.sort((a, b) => a.fromMs - b.fromMs) : undefined,
     lastToken: Math.max(ledger.lastToken, attempts.at(-1)?.token ?? 0),
     entries: entries.sort((a, b) => a.slotMs - b.slotMs),
     superseded: superseded.length > 0 ? superseded : undefined,
@@ -117,38 +151,28 @@ export const withAttempt = (ledger: Ledger, attempt: LedgerEntry): Ledger =>
 export const withoutAttempt = (ledger: Ledger, attempt: LedgerEntry): Ledger =>
   withAttemptsAt(ledger, attempt.slotMs, (attempts) => others(attempts, attempt));
 
-/** A running entry stays however old it is, so that its owner can still find it. */
-export function pruned(ledger: Ledger, keep: number): Ledger {
-  const dropped = ledger.entries.slice(0, -keep).filter(({ state }) => state !== 'running');
-  const entries = ledger.entries.filter((entry) => !dropped.includes(entry));
-  const throughMs = Math.max(ledger.claimedThroughMs ?? -Infinity, ...dropped.map(({ slotMs }) => slotMs));
-  const superseded = ledger.superseded
-    ?.filter(({ slotMs }) => entries.some((entry) => entry.slotMs === slotMs))
-    .filter(({ state }, index, { length }) => state === 'succeeded' || index >= length - keep);
-  return { ...ledger, claimedThroughMs: Number.isFinite(throughMs) ? throughMs : null, entries, superseded };
-}
-
 /** The same ledger, unless it lacks something that an earlier reading of it had. */
 export function withLostRestored(stored: Ledger, seen: Ledger): Ledger {
   const bySlot = new Map(stored.entries.map((entry) => [entry.slotMs, entry]));
   const isLost = (entry: LedgerEntry): boolean => {
     const now = bySlot.get(entry.slotMs);
     if (now?.owner.id === entry.owner.id) return now.durationMs === null && entry.durationMs !== null;
-    if (now ? now.token > entry.token : entry.slotMs <= (stored.claimedThroughMs ?? -Infinity)) return false;
+    if (now ? now.token > entry.token : countsAsClaimed(stored, entry.slotMs)) return false;
     // An unfinished claim may have been taken back by its owner, but its token is never given out again.
     const isTokenFree = stored.lastToken < entry.token || stored.entries.some(({ token }) => token === entry.token);
     return entry.durationMs !== null || isTokenFree;
   };
   const lost = seen.entries.filter(isLost);
   if (lost.length === 0 && stored.lastToken >= seen.lastToken) return stored;
-  const throughMs = Math.max(stored.claimedThroughMs ?? -Infinity, seen.claimedThroughMs ?? -Infinity);
+  const { claimedThroughMs, missed, dropped } =
+    (stored.claimedThroughMs ?? -Infinity) > (seen.claimedThroughMs ?? -Infinity) ? stored : seen;
   return lost
     .flatMap((entry) => [...earlierAttemptsAt(seen, entry.slotMs), entry])
     .reduce(withAttempt, {
       ...seen,
       ...stored,
       lastToken: Math.max(stored.lastToken, seen.lastToken),
-      claimedThroughMs: Number.isFinite(throughMs) ? throughMs : null,
+      ...{ claimedThroughMs, missed, dropped },
     });
 }
 

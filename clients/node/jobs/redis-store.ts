@@ -2,7 +2,7 @@ import { risksOf } from '../redis/risks.ts';
 import { script } from '../redis/script.ts';
 import type { Server } from '../redis/server.ts';
 import { hasExitedHere, type Owner } from './owner.ts';
-import { HEARTBEAT_GAP_MS, HEARTBEAT_TTL_MS, type Store } from './store.ts';
+import { HEARTBEAT_TTL_MS, type Store } from './store.ts';
 
 // The ledger has no TTL, which a forward step on the Redis host would expire.
 const READ = script(
@@ -14,7 +14,7 @@ redis.call('hset', KEYS[1], 'revision', ARGV[1] + 1, 'ledger', ARGV[2])
 return 1`);
 const SET_HEARTBEAT = script(`redis.call('set', KEYS[1], 1, 'px', ARGV[1])\nreturn 0`);
 const DELETE_HEARTBEAT = script(`return redis.call('del', KEYS[1])`);
-const HAS_HEARTBEAT = script(`return redis.call('exists', KEYS[1])`);
+const READ_HEARTBEAT = script(`local now = redis.call('time')\nreturn {now[1], now[2], redis.call('pttl', KEYS[1])}`);
 
 export const LEDGER_PREFIX = 'clockwarden:v1:job:';
 const heartbeatOf = ({ id }: Owner): string[] => [`clockwarden:v1:alive:${id}`];
@@ -22,7 +22,6 @@ const heartbeatOf = ({ id }: Owner): string[] => [`clockwarden:v1:alive:${id}`];
 export const redisStore = (server: Server): Store => ({
   risks: (job) => risksOf(server, LEDGER_PREFIX + job),
   ledgerOf: (job) => ({
-    heartbeatGapMs: HEARTBEAT_GAP_MS,
     async read() {
       const [revision, text] = (await server.run(READ, [LEDGER_PREFIX + job], [])) as unknown[];
       return { revision: Number(revision), text: String(text) || null };
@@ -34,7 +33,11 @@ export const redisStore = (server: Server): Store => ({
       await heartbeat();
       return { heartbeat, end: () => server.run(DELETE_HEARTBEAT, heartbeatOf(owner), []) };
     },
-    isAlive: async (owner) =>
-      !hasExitedHere(owner) && Number(await server.run(HAS_HEARTBEAT, heartbeatOf(owner), [])) === 1,
+    async lifeOf(owner) {
+      if (hasExitedHere(owner)) return false;
+      const [seconds, microseconds, leftMs] = (await server.run(READ_HEARTBEAT, heartbeatOf(owner), [])) as unknown[];
+      const storeMs = Number(seconds) * 1000 + Math.round(Number(microseconds) / 1000);
+      return { storeMs, heartbeatMs: Number(leftMs) < 0 ? null : storeMs + Number(leftMs) - HEARTBEAT_TTL_MS };
+    },
   }),
 });

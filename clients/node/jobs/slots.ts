@@ -32,24 +32,8 @@ export function describeNotes(
  */
 export function coveringEntry(ledger: Ledger, schedule: Schedule, slotMs: number): LedgerEntry | undefined {
   const [fromMs, toMs] = [(schedule.previous(slotMs - 1) + slotMs) / 2, (slotMs + schedule.next(slotMs)) / 2];
-  const entry = ledger.entries.find(
+  return ledger.entries.find(
     ({ slotMs: ms }) => ms !== slotMs && ms >= fromMs && ms <= toMs && Math.abs(ms - slotMs) < DAY_MS,
-  );
-  return entry && !hasTwoSchedules(ledger, schedule, slotMs) ? entry : undefined;
-}
-
-/**
- * Release 0.1.0 let two crontab lines share a job, and those must go on. They show as claims that have taken turns for
- * a whole period, which a change of schedule does not, with both kinds from one host, which two zones never have.
- */
-function hasTwoSchedules({ entries }: Ledger, schedule: Schedule, slotMs: number): boolean {
-  const lastMs = schedule.previous(slotMs - 1);
-  const own = entries.filter(({ slotMs: ms }) => schedule.previous(ms) === ms);
-  const others = entries.filter((entry) => !own.includes(entry));
-  return (
-    own.some(({ slotMs: ms }) => ms === lastMs) &&
-    others.some(({ slotMs: ms }) => ms < lastMs && ms > schedule.previous(lastMs - 1)) &&
-    others.some(({ owner }) => own.some((entry) => entry.owner.host === owner.host))
   );
 }
 
@@ -87,7 +71,7 @@ export function withSchedule(ledger: Ledger, schedule: Schedule, sinceMs: number
   const fromMs = Math.min(sinceMs, Math.max(catchUpFromMs, recorded?.sinceMs ?? 0, ledger.claimedThroughMs ?? 0));
   if (recorded && hasSameSlots(recorded, schedule, fromMs, sinceMs)) return ledger;
   if (recorded) return { ...ledger, schedule: { cron, zone, sinceMs: Math.max(sinceMs, recorded.sinceMs) } };
-  // A ledger from before schedules were recorded shows by its last claim that the job was already on this one.
+  // A ledger with no schedule shows by its last claim that the job was already on this one.
   const lastMs = ledger.entries.at(-1)?.slotMs ?? sinceMs;
   const wasInForce = recorded === undefined && lastMs < sinceMs && schedule.previous(lastMs) === lastMs;
   return { ...ledger, schedule: { cron, zone, sinceMs: wasInForce ? lastMs : sinceMs } };

@@ -1,7 +1,8 @@
-import { mysqlDialect, postgresDialect, TABLE } from '../sql/dialect.ts';
-import { AT_KEY, Table } from '../sql/table.ts';
+import { mysqlDialect, postgresDialect } from '../sql/dialect.ts';
+import { Table } from '../sql/table.ts';
 import { hasExitedHere } from './owner.ts';
-import { HEARTBEAT_GAP_MS, HEARTBEAT_TTL_MS, type ListableStore, type StoredDocument } from './store.ts';
+import { jobRows } from './sql-rows.ts';
+import type { ListableStore } from './store.ts';
 
 /** For `Jobs` and `Locks`. `Connection` is what the work of a transaction gets. */
 export interface SqlStore<Connection = unknown> extends ListableStore {
@@ -18,34 +19,33 @@ export const mysqlStore = <Pool extends { query: unknown; execute: unknown }>(
   pool: Pool,
 ): SqlStore<Pick<Pool, 'query' | 'execute'>> => sqlStore(new Table(mysqlDialect(pool)));
 
-const sqlStore = (table: Table): SqlStore<never> => ({
-  table,
-  ledgerOf: (job) => sqlLedger(table, job),
-  jobNames: async () => (await table.select('name', 'WHERE kind = ?', ['job'])).map(([name]) => String(name)),
-});
+export const revisionsIn = async (table: Table): Promise<Map<string, number>> =>
+  new Map(
+    (await table.select('name, revision', 'WHERE kind = ?', ['job'])).map((row) => [String(row[0]), Number(row[1])]),
+  );
 
-export function sqlLedger(table: Table, job: string): StoredDocument {
-  const { nowMs, orSetRevision } = table.dialect;
+function sqlStore(table: Table): SqlStore<never> {
+  const rows = jobRows(table);
   return {
-    heartbeatGapMs: HEARTBEAT_GAP_MS,
-    read: () => table.read(['job', job]),
-    propose: (onRevision, text) => table.propose(['job', job], onRevision, text),
-    // The claim's own start is its first sign of life, so a short run writes no heartbeat at all.
-    async stayAlive({ id }) {
-      let hasRow = false;
+    table,
+    pool: table.dialect.pool,
+    jobNames: async () => [...(await revisionsIn(table)).keys()],
+    ledgerOf(job) {
+      let triedRevision = 0;
       return {
-        heartbeat() {
-          hasRow = true;
-          const values = `VALUES (?, ?, ${nowMs}, '') ${orSetRevision}`;
-          return table.send(`INSERT INTO ${TABLE} (kind, name, revision, document) ${values}`, ['alive', id]);
+        read: () => rows.read(job),
+        propose(revision, text) {
+          // Among others, a write skips a row that is locked. Alone, it waits for it.
+          const isAlone = revision === 0 || revision === triedRevision;
+          triedRevision = revision;
+          return isAlone ? table.propose(['job', job], revision, text) : rows.replace({ job, revision, text });
         },
-        end: async () => hasRow && table.send(`DELETE FROM ${TABLE} ${AT_KEY}`, ['alive', id]),
+        async stayAlive({ id }) {
+          await rows.beat(id);
+          return { heartbeat: () => rows.beat(id), end: () => rows.endBeats(id) };
+        },
+        lifeOf: async (owner) => !hasExitedHere(owner) && rows.readBeat(owner.id),
       };
-    },
-    async isAlive(owner, startedAtMs = 0) {
-      if (hasExitedHere(owner)) return false;
-      const [[serverMs, heartbeatMs] = []] = await table.select(`${nowMs}, MAX(revision)`, AT_KEY, ['alive', owner.id]);
-      return Number(serverMs) - Number(heartbeatMs ?? startedAtMs) < HEARTBEAT_TTL_MS;
     },
   };
 }

@@ -7,6 +7,8 @@ export interface Store {
   ledgerOf(job: string): StoredDocument;
   /** The settings with which it could forget this job's claims. */
   risks?(job: string): Promise<StoreRisk[]>;
+  /** The pool of connections that it shares with the work. */
+  readonly pool?: { readonly key: object; readonly size: number } | undefined;
 }
 
 /** What `clockwarden jobs` needs as well. */
@@ -22,9 +24,14 @@ export interface StoredDocument {
   propose(onRevision: number, text: string): Promise<boolean>;
   /** Shows others that the owner lives. */
   stayAlive(owner: Owner): Promise<SignOfLife>;
-  isAlive(owner: Owner, startedAtMs?: number): Promise<boolean>;
-  /** For how long `isAlive` can be false although the owner lives. */
-  readonly heartbeatGapMs: number;
+  /** Whether it lives, where the store sees a process end. */
+  lifeOf(owner: Owner): Promise<boolean | HeartbeatReading>;
+}
+
+/** Both are on the store's clock. */
+export interface HeartbeatReading {
+  readonly heartbeatMs: number | null;
+  readonly storeMs: number;
 }
 
 export interface SignOfLife {
@@ -35,7 +42,7 @@ export interface SignOfLife {
 
 export const HEARTBEAT_EVERY_MS = 2000;
 export const HEARTBEAT_TTL_MS = 60_000;
-/** A forward step on the store's host expires a heartbeat, until the next one. */
+/** A live owner that reaches the store is never silent for longer. */
 export const HEARTBEAT_GAP_MS = 1.5 * HEARTBEAT_EVERY_MS;
 
 /** Each lost round is a rival's write, so only a store that shows an old revision can use these up. */

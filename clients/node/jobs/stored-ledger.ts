@@ -1,5 +1,8 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { instant } from '../../../base/instant.ts';
 import { StoreError, withoutSecrets } from '../errors.ts';
-import { inTime } from '../waiting.ts';
+import { inTime, jittered } from '../waiting.ts';
+import { judged } from './heartbeat-watch.ts';
 import { type Ledger, type LedgerEntry, parseLedger, toClaim, withLostRestored } from './ledger.ts';
 import type { StoredDocument } from './store.ts';
 import type { Claim } from './types.ts';
@@ -11,17 +14,36 @@ export const asStoreError = (error: unknown): never => {
 export const newlyAbandoned = (stored: Ledger, judged: Ledger): LedgerEntry[] =>
   judged.entries.filter(({ state }, index) => state === 'abandoned' && stored.entries[index]?.state === 'running');
 
+const [SHORTEST_PAUSE_MS, LONGEST_PAUSE_MS] = [200, 2000];
+
 type Revision = { readonly revision: number; readonly ledger: Ledger };
 
 /** A job's ledger in its store. It remembers what it has seen, and puts back what the store has lost since. */
 export class StoredLedger {
   readonly document: StoredDocument;
   readonly #onLoss: (() => void) | undefined;
+  readonly #owed = new Set<() => Promise<unknown>>();
   #seen: Revision | undefined;
 
   constructor(document: StoredDocument, onLoss?: () => void) {
     this.document = document;
     this.#onLoss = onLoss;
+  }
+
+  get owesWrites(): boolean {
+    return this.#owed.size > 0;
+  }
+
+  /** Repeats a write until it has succeeded, but does not keep the process alive for that. */
+  async insist(write: () => Promise<unknown>): Promise<void> {
+    this.#owed.add(write);
+    for (let pauseMs = SHORTEST_PAUSE_MS; this.#owed.has(write); pauseMs = Math.min(2 * pauseMs, LONGEST_PAUSE_MS))
+      await this.#pay(write).catch(() => sleep(jittered(pauseMs), null, { ref: false }));
+  }
+
+  /** Before a claim, which a claim that this process has given up must not refuse. */
+  async writeOwed(): Promise<void> {
+    await Promise.all([...this.#owed].map((write) => this.#pay(write)));
   }
 
   async read(): Promise<Revision & { readonly wasRestored: boolean }> {
@@ -42,12 +64,11 @@ export class StoredLedger {
     return isWritten;
   }
 
-  /** One that was stored as abandoned is looked at again: its owner may only have been cut off. */
-  async withAbandoned(ledger: Ledger): Promise<Ledger> {
+  /** Looks at the owner of each unfinished entry. */
+  async judge(ledger: Ledger): Promise<Ledger> {
     const entries = [...ledger.entries];
     const judge = async (entry: LedgerEntry) => {
-      const isAlive = await this.document.isAlive(entry.owner, entry.startedAtMs);
-      entries[ledger.entries.indexOf(entry)] = { ...entry, state: isAlive ? 'running' : 'abandoned' };
+      entries[ledger.entries.indexOf(entry)] = judged(entry, await this.document.lifeOf(entry.owner), instant());
     };
     await Promise.all(entries.filter(({ durationMs }) => durationMs === null).map(judge));
     return { ...ledger, entries };
@@ -57,7 +78,7 @@ export class StoredLedger {
   current(timeoutMs: number): Promise<Ledger> {
     const judge = async (): Promise<Ledger> => {
       const { revision, ledger: stored } = await this.read();
-      const ledger = await this.withAbandoned(stored);
+      const ledger = await this.judge(stored);
       // An owner that has gone since the read may have finished in good order.
       const isSure = newlyAbandoned(stored, ledger).length === 0 || (await this.read()).revision === revision;
       return isSure ? ledger : judge();
@@ -68,6 +89,11 @@ export class StoredLedger {
   async claims(timeoutMs: number): Promise<Claim[]> {
     const ledger = await this.current(timeoutMs);
     return ledger.entries.map((entry) => toClaim(entry, ledger));
+  }
+
+  async #pay(write: () => Promise<unknown>): Promise<void> {
+    await write();
+    this.#owed.delete(write);
   }
 
   #remember(before: Revision | undefined, now: Revision): void {

@@ -4,11 +4,12 @@ import { AT_KEY, type RowKey, type Table } from '../sql/table.ts';
 import { begin, type Transaction } from '../sql/transaction.ts';
 import { inTime, jittered, pause } from '../waiting.ts';
 import { RETRY_MS } from './claim-loop.ts';
-import type { ClaimRequest } from './claim-request.ts';
-import { Claimant, type ClaimOutcome, type Recording } from './claimant.ts';
-import { parseLedger } from './ledger.ts';
-import { sqlLedger } from './sql-store.ts';
-import { asStoreError, StoredLedger } from './stored-ledger.ts';
+import { type ClaimRequest, chooseSlot, newEntry, ROLLED_BACK, withClaim, withNotes } from './claim-request.ts';
+import { type Attempt, type ClaimOutcome, type Noted, peek, type Recording, untilWatched } from './claimant.ts';
+import type { TransactionOption } from './job-options.ts';
+import { type Ledger, type LedgerEntry, parseLedger, withAttempt } from './ledger.ts';
+import { newOwner } from './owner.ts';
+import { asStoreError, newlyAbandoned, type StoredLedger } from './stored-ledger.ts';
 
 const LOCK_POLL_MS = 30;
 const BUSY = {
@@ -16,6 +17,8 @@ const BUSY = {
   reason: 'job_running',
   message: 'another transaction is running this job',
 } as const;
+/** How the claim is first written. Others see it only if something in the work commits. */
+const ENDED_EARLY = { state: 'failed', durationMs: 0, result: 'its transaction ended early' } as const;
 
 /** Then it could never lock a row that another connection makes now. */
 const keepsSnapshot = async ({ dialect, send }: Table): Promise<boolean> =>
@@ -26,76 +29,95 @@ const keepsSnapshot = async ({ dialect, send }: Table): Promise<boolean> =>
  * Nothing is remembered either: a database that loses the claim has lost the work too.
  */
 export class TransactionClaimant {
+  abandonedFound = 0;
+  noted: Noted | undefined;
+  /** As it was under the lock. */
+  ledger: Ledger | undefined;
+  readonly signal = new AbortController().signal;
   readonly #pool: Table;
   readonly #callers: object | null;
+  /** On the pool, since in a snapshot no heartbeat ever changes. */
+  readonly #stored: StoredLedger;
   readonly #request: ClaimRequest;
   readonly #key: RowKey;
-  #transaction: Transaction | undefined;
-  #claimant: Claimant | undefined;
+  #held: { readonly transaction: Transaction; readonly entry: LedgerEntry; readonly at: number } | undefined;
 
-  /** `callers` is a connection with an open transaction. Without one, it opens and commits its own. */
-  constructor(pool: Table, callers: object | null, request: ClaimRequest) {
-    this.#pool = pool;
+  constructor({ table, callers }: NonNullable<TransactionOption>, stored: StoredLedger, request: ClaimRequest) {
+    this.#pool = table;
     this.#callers = callers;
-    this.#request = request;
+    this.#stored = stored;
+    this.#request = { ...request, inTransaction: true };
     this.#key = ['job', request.job];
   }
 
   get connection(): object | undefined {
-    return this.#transaction?.connection;
+    return this.#held?.transaction.connection;
   }
 
-  get abandonedFound(): number {
-    return this.#claimant?.abandonedFound ?? 0;
-  }
-
-  get noted(): Claimant['noted'] {
-    return this.#claimant?.noted;
-  }
-
-  get signal(): AbortSignal | undefined {
-    return this.#claimant?.signal;
-  }
-
-  peek(timeoutMs: number): ReturnType<Claimant['peek']> {
-    return new Claimant(new StoredLedger(sqlLedger(this.#pool, this.#request.job)), this.#request).peek(timeoutMs);
+  peek(timeoutMs: number) {
+    return peek(this.#stored, this.#request, timeoutMs);
   }
 
   async claim(timeoutMs: number): Promise<ClaimOutcome> {
-    const transaction = await this.#begin(timeoutMs).catch(asStoreError);
-    this.#transaction = transaction;
-    try {
-      const isLocked = await inTime(timeoutMs, this.#lockRow(transaction, timeoutMs / 2)).catch(asStoreError);
-      const outcome = isLocked ? await this.#claimIn(transaction).claim(timeoutMs) : BUSY;
-      // A refusal may have recorded the schedule. A deferral may have left a claim that it could not take back.
-      if ('claim' in outcome) await inTime(timeoutMs, transaction.commit()).catch(asStoreError);
-      else if ('outcome' in outcome) await transaction.rollBack(timeoutMs);
-      return outcome;
-    } catch (error) {
-      await transaction.rollBack(RETRY_MS);
-      throw error;
-    }
+    const outcome = await untilWatched(this.#request, () => this.#attempt(timeoutMs));
+    if ('outcome' in outcome) return outcome;
+    // The clock may have stepped while the request was out.
+    const reason = this.#request.deferReason();
+    if (reason) await this.withdraw(timeoutMs);
+    return reason ?? outcome;
   }
 
   /** Rejects with a StoreError unless work that has succeeded is sure to be in the transaction, with its claim. */
   async finish(state: 'succeeded' | 'failed', result: string | null, timeoutMs: number): Promise<Recording> {
-    const transaction = this.#transaction;
-    try {
-      if (state === 'failed' || !transaction) return { recorded: false };
-      await inTime(timeoutMs, transaction.check());
-      if (!(await this.#claimant?.finish(state, result, timeoutMs))?.recorded) throw new Error('no result was stored');
+    if (!this.#held) return { recorded: false };
+    const { transaction, entry, at } = this.#held;
+    const commitAs = async (ending: Pick<LedgerEntry, 'state' | 'result'>) => {
+      const { revision, text } = await transaction.table.read(this.#key, 'FOR UPDATE');
+      const own = { ...entry, ...ending, durationMs: Math.round(instant() - at) };
+      await this.#write(transaction, revision, withAttempt(parseLedger(text), own));
       await transaction.commit();
+    };
+    // If this fails, the store has undone the claim too, and the slot is still due.
+    const recordFailure = async () => {
+      if (this.#callers) return false;
+      await transaction.undoWork();
+      await commitAs({ state: 'failed', result: ROLLED_BACK });
+      return true;
+    };
+    try {
+      if (state === 'failed') return { recorded: await recordFailure().catch(() => false) };
+      await transaction.keepWork().catch(async (error: unknown) => {
+        await recordFailure().catch(() => {});
+        throw error;
+      });
+      await commitAs({ state, result });
       return { recorded: true };
     } catch (error) {
-      const fix = this.#callers ? 'roll it back' : 'the slot has run only if it has a claim';
+      const fix = this.#callers ? 'roll it back' : 'the slot has run only if its claim has succeeded';
       throw new StoreError(`the transaction of ${this.#request.job} has failed (${withoutSecrets(error)}); ${fix}`);
     } finally {
-      await transaction?.rollBack(timeoutMs);
+      await transaction.rollBack(timeoutMs);
     }
   }
 
   async withdraw(timeoutMs: number): Promise<void> {
-    await this.#transaction?.rollBack(timeoutMs);
+    await this.#held?.transaction.rollBack(timeoutMs);
+  }
+
+  async #attempt(timeoutMs: number): Promise<Attempt> {
+    const transaction = await this.#begin(timeoutMs).catch(asStoreError);
+    try {
+      // A schedule looks again in a second, and meanwhile another job can have its place.
+      const waitMs = this.#request.schedule ? 0 : timeoutMs / 2;
+      const row = await inTime(timeoutMs, this.#lockRow(transaction, waitMs));
+      const outcome = row ? await inTime(timeoutMs, this.#claimIn(transaction, row)) : BUSY;
+      if ('outcome' in outcome) await transaction.rollBack(timeoutMs);
+      else this.#held = { transaction, entry: outcome, at: instant() };
+      return outcome;
+    } catch (error) {
+      await transaction.rollBack(RETRY_MS);
+      return asStoreError(error);
+    }
   }
 
   /**
@@ -126,21 +148,35 @@ export class TransactionClaimant {
   }
 
   /** It polls, because a statement that waits for a lock cannot be called back. */
-  async #lockRow({ table }: Transaction, waitMs: number): Promise<boolean> {
+  async #lockRow({ table }: Transaction, waitMs: number) {
     for (const deadline = instant() + waitMs; ; await pause(jittered(LOCK_POLL_MS))) {
-      if ((await table.select('1', `${AT_KEY} FOR UPDATE SKIP LOCKED`, this.#key)).length > 0) return true;
-      if (instant() >= deadline || this.#request.signal?.aborted) return false;
+      const row = await table.read(this.#key, 'FOR UPDATE SKIP LOCKED');
+      if (row.revision > 0) return row;
+      if (instant() >= deadline || this.#request.signal?.aborted) return null;
     }
   }
 
-  #claimIn({ table }: Transaction): Claimant {
-    const document = {
-      ...sqlLedger(table, this.#request.job),
-      // Without the lock, MySQL would read from the transaction's snapshot.
-      read: () => table.read(this.#key, 'FOR UPDATE'),
-      stayAlive: async () => ({ async end() {} }),
-    };
-    this.#claimant = new Claimant(new StoredLedger(document), this.#request);
-    return this.#claimant;
+  async #claimIn(transaction: Transaction, row: { revision: number; text: string | null }): Promise<Attempt> {
+    const stored = parseLedger(row.text);
+    const noted = withNotes(stored, this.#request);
+    const ledger = await this.#stored.judge(noted);
+    this.ledger = ledger;
+    const choice = chooseSlot(ledger, this.#request);
+    if (typeof choice !== 'number') return choice;
+    if (noted !== stored) this.noted = { before: stored, after: noted };
+    this.abandonedFound = newlyAbandoned(stored, ledger).filter(({ slotMs }) => slotMs !== choice).length;
+    const entry = newEntry(ledger, choice, newOwner());
+    await this.#write(
+      transaction,
+      row.revision,
+      withAttempt(withClaim(ledger, entry, this.#request), { ...entry, ...ENDED_EARLY }),
+    );
+    await transaction.startWork();
+    return entry;
+  }
+
+  async #write({ table }: Transaction, onRevision: number, ledger: Ledger): Promise<void> {
+    if (!(await table.propose(this.#key, onRevision, JSON.stringify(ledger))))
+      throw new StoreError("the job's row has changed under its lock");
   }
 }

@@ -11,8 +11,13 @@ export interface JobsOptions<Connection = unknown> {
   /** Or a folder, for one run on this host. */
   readonly stateDir?: string | undefined;
   readonly clock: ClockCheck;
-  /** How many of each job's newest claims are kept. Older slots count as claimed. 200 by default. */
+  /** How many of each job's newest claims are kept. 200 by default. */
   readonly keep?: number | undefined;
+  /**
+   * How many scheduled runs, and transactions that `once` opens, go on at once. By default the pool keeps room for their
+   * work and the heartbeat: 4 on a pool of 10. With no pool it is 100.
+   */
+  readonly concurrency?: number | undefined;
   /** How long one exchange with the store may take. 2 s by default. */
   readonly timeoutMs?: number | undefined;
   readonly metrics?: Recorder | undefined;
@@ -41,8 +46,10 @@ export interface ScheduleOptions {
   readonly cron: string;
   /** Such as 'UTC' or 'Europe/Berlin'. */
   readonly tz: string;
-  /** Every slot that is at most this late is still run. By default only the latest is, up to 15 minutes late. */
+  /** Every slot that is at most this late is still run. By default only the latest is, until the next is due. */
   readonly catchUpMs?: number | undefined;
+  /** For work that is worthless late: the latest slot is given up once it is this late. */
+  readonly maxLateMs?: number | undefined;
   /** As for `once`. */
   readonly transaction?: boolean | undefined;
   /** Told of work that threw (as `cause`), a wait, a slot given up, and a schedule that differs. By default a warning. */
@@ -92,7 +99,7 @@ export type Deferral = { readonly outcome: 'deferred'; readonly message: string 
   | { readonly reason: 'clock_unsafe'; readonly verdict: Verdict }
 );
 
-/** The claim is null if it is older than those that are kept. */
+/** The claim is null if the slot is older than those that are kept. Nothing then shows that it ran. */
 export type AlreadyClaimed = { readonly outcome: 'already_claimed'; readonly claim: Claim | null };
 
 export type JobResult<Value> =

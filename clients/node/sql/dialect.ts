@@ -3,6 +3,7 @@
 import { errorCode } from '../../../base/errors.ts';
 import { StoreError } from '../errors.ts';
 import { badOption, checkMethod } from '../options.ts';
+import { type Fence, mysqlFence, postgresFence, SERVER_STATUS_IN_TRANS } from './fence.ts';
 
 export const TABLE = 'clockwarden_v1';
 export const LONGEST_NAME_BYTES = 255;
@@ -41,6 +42,12 @@ export interface Dialect {
   readonly orSetRevision: string;
   /** Ends an INSERT so that a row that exists is no error, where that can be told from the count of rows. */
   readonly orNothing: string;
+  readonly pool: { readonly key: object; readonly size: number };
+  /** The statements around a transaction of our own. */
+  readonly transaction: { readonly begin: string; readonly afterWork?: string; readonly afterEnd?: string };
+  fence(connection: object, isOwn: boolean): Fence;
+  /** For each text, what stands for it in a statement whose number of values varies. */
+  list(texts: readonly string[]): { readonly marks: string[]; readonly values: Values };
   checkOut(): Promise<{ readonly connection: object; release(isBroken: boolean): void }>;
   /** Each value has a "?". */
   send(connection: object, sql: string, values: Values): Promise<Answer>;
@@ -66,6 +73,8 @@ interface PgClient {
 }
 
 const ignore = () => {};
+/** Of both drivers. */
+const DEFAULT_POOL_SIZE = 10;
 
 export function postgresDialect(pool: object): Dialect {
   if (!pool || !('totalCount' in Object(pool))) throw badOption('pool', 'a pg Pool', pool);
@@ -74,6 +83,11 @@ export function postgresDialect(pool: object): Dialect {
     nowMs: '(extract(epoch FROM clock_timestamp()) * 1000)::bigint',
     orSetRevision: 'ON CONFLICT (kind, name) DO UPDATE SET revision = excluded.revision',
     orNothing: 'ON CONFLICT DO NOTHING',
+    pool: { key: pool, size: (pool as { options?: { max?: number } }).options?.max ?? DEFAULT_POOL_SIZE },
+    // A deferred constraint that failed only at the commit would pass for a fault of the store, and be tried again.
+    transaction: { begin: 'BEGIN', afterWork: 'SET CONSTRAINTS ALL IMMEDIATE' },
+    fence: postgresFence,
+    list: (texts) => ({ marks: texts.map(() => '?'), values: texts }),
     async checkOut() {
       const client = await (pool as { connect(): Promise<PgClient> }).connect();
       // While it is out, the pool does not listen, and a server that goes away would end the process.
@@ -98,8 +112,6 @@ type MysqlSend = (query: object, values?: unknown[]) => Promise<[unknown[][] | M
 type MysqlHeader = { affectedRows: number; serverStatus: number };
 type MysqlConnection = Record<'query' | 'execute', MysqlSend> & Record<'release' | 'destroy', () => void>;
 
-const SERVER_STATUS_IN_TRANS = 1;
-
 function checkPromises(name: string, value: object): void {
   if ('promise' in value) throw badOption(name, `one of mysql2/promise; pass ${name}.promise()`, value);
 }
@@ -107,12 +119,20 @@ function checkPromises(name: string, value: object): void {
 export function mysqlDialect(pool: object): Dialect {
   checkMethod('pool', pool, 'getConnection', 'a mysql2 Pool');
   checkPromises('pool', pool);
+  const core = (pool as { pool?: { config?: { connectionLimit?: number } } }).pool;
   return {
     name: 'mysql',
     // UNIX_TIMESTAMP(NOW(3)) would go through the session's zone, and be an hour out each autumn.
     nowMs: "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)) DIV 1000",
     orSetRevision: 'ON DUPLICATE KEY UPDATE revision = VALUES(revision)',
     orNothing: '',
+    // A limit of 0 is none.
+    pool: { key: core ?? pool, size: (core?.config?.connectionLimit ?? DEFAULT_POOL_SIZE) || Infinity },
+    // After a BEGIN, what a stored procedure repeats at a deadlock would commit by itself.
+    transaction: { begin: 'SET autocommit = 0', afterEnd: 'SET autocommit = 1' },
+    fence: mysqlFence,
+    // With values, the server would keep a prepared statement for each length, and it has a limit on those.
+    list: (texts) => ({ marks: texts.map((text) => `X'${Buffer.from(text).toString('hex')}'`), values: [] }),
     async checkOut() {
       const connection = await (pool as { getConnection(): Promise<MysqlConnection> }).getConnection();
       return { connection, release: (isBroken) => (isBroken ? connection.destroy() : connection.release()) };

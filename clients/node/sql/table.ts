@@ -59,8 +59,13 @@ export class Table {
   /** Whether it was written. */
   propose(key: RowKey, onRevision: number, text: string): Promise<boolean> {
     if (onRevision > 0) return this.replace(key, 'revision', onRevision, text);
-    const sql = `INSERT INTO ${TABLE} (kind, name, revision, document) VALUES (?, ?, 1, ?) ${this.dialect.orNothing}`;
-    const insert = () => this.#changes(sql, [...key, text]);
+    const inserting = this.insert(`VALUES (?, ?, 1, ?) ${this.dialect.orNothing}`, [...key, text]);
+    return inserting.then(({ changed }) => changed === 1, falseIfLostRace);
+  }
+
+  /** Makes the table if there is none. */
+  insert(rows: string, values: Values): Promise<Answer> {
+    const insert = () => this.send(`INSERT INTO ${TABLE} (kind, name, revision, document) ${rows}`, values);
     return insert().catch(async (error: unknown) => {
       if (!isMissingTable(error)) throw error;
       return this.make().then(insert);
@@ -85,10 +90,6 @@ export class Table {
     return column === 'revision' ? changing.catch(falseIfLostRace) : changing;
   }
 
-  #changes(sql: string, values: Values): Promise<boolean> {
-    return this.send(sql, values).then(({ changed }) => changed === 1, falseIfLostRace);
-  }
-
   async #sendAlone(sql: string, values: Values = []): Promise<Answer> {
     const { connection, release } = await checkOut(this.dialect);
     try {
@@ -103,4 +104,4 @@ export class Table {
   }
 }
 
-const falseIfLostRace = (error: unknown): false | Promise<never> => !isLostRace(error) && Promise.reject(error);
+export const falseIfLostRace = (error: unknown): false | Promise<never> => !isLostRace(error) && Promise.reject(error);

@@ -3,16 +3,20 @@ import { errorMessage } from '../../../base/errors.ts';
 import { StoreError, withoutSecrets } from '../errors.ts';
 import { inTime } from '../waiting.ts';
 import { type Dialect, isMissingTable, type Values } from './dialect.ts';
+import type { Fence } from './fence.ts';
 import { checkOut, STATEMENT_MS, Table } from './table.ts';
 
 /** A transaction of our own on a connection of the pool, or a savepoint in the caller's. */
 export interface Transaction {
   readonly connection: object;
   readonly table: Table;
-  /** Rejects unless it is still open and sound: an error in the work, or MySQL's DDL, may have ended it. */
-  check(): Promise<unknown>;
-  /** Undoes all so far, and stays open. */
+  /** Undoes all so far in the caller's, and stays open. */
   restart(): Promise<unknown>;
+  startWork(): Promise<void>;
+  /** Rejects unless this is still the transaction in which the work began, and is sound. */
+  keepWork(): Promise<void>;
+  /** Rejects if the database has undone more than the work, or has asked for another try. */
+  undoWork(): Promise<void>;
   commit(): Promise<void>;
   /** Never rejects, and can follow a commit that failed. */
   rollBack(timeoutMs: number): Promise<void>;
@@ -21,8 +25,10 @@ export interface Transaction {
 /** Once `signal` aborts, only `rollBack` sends anything. */
 export async function begin(dialect: Dialect, callers: object | null, signal: AbortSignal): Promise<Transaction> {
   const { connection, release } = callers ? { connection: callers, release() {} } : await checkOut(dialect);
+  const { afterWork, afterEnd } = callers ? { afterWork: null, afterEnd: null } : dialect.transaction;
   const savepoint = `SAVEPOINT clockwarden_${randomUUID().slice(0, 8)}`;
   let state: 'open' | 'failed' | 'over' = 'open';
+  let fence: Fence | undefined;
   const sendNow = (sql: string, values: Values = []) => inTime(STATEMENT_MS, dialect.send(connection, sql, values));
   async function send(sql: string, values?: Values) {
     // A statement that came late, or after a failure, could land outside the transaction.
@@ -34,34 +40,49 @@ export async function begin(dialect: Dialect, callers: object | null, signal: Ab
       throw new StoreError(withoutSecrets(error));
     });
   }
+  async function giveBack(isBroken: boolean) {
+    const isReset = !isBroken && (!afterEnd || (await sendNow(afterEnd).catch(() => false)));
+    release(!isReset);
+  }
   const transaction: Transaction = {
     connection,
     table: new Table(dialect, send),
-    check: () => send(`RELEASE ${savepoint}_open`),
-    async restart() {
-      await send(`ROLLBACK TO ${savepoint}`);
-      await send(`${savepoint}_open`);
+    restart: () => send(`ROLLBACK TO ${savepoint}`),
+    async startWork() {
+      await send(`${savepoint}_work`);
+      if (state === 'open') fence = dialect.fence(connection, !callers);
+    },
+    async keepWork() {
+      if (afterWork) await send(afterWork);
+      await send(`RELEASE ${savepoint}_work`);
+    },
+    async undoWork() {
+      await sendNow(`ROLLBACK TO ${savepoint}_work`);
+      if (fence?.lostRace()) throw new StoreError('it lost a race with another');
+      if (state === 'failed') state = 'open';
     },
     async commit() {
+      fence?.lift();
       await send(callers ? `RELEASE ${savepoint}` : 'COMMIT');
-      if (state === 'open') release(false);
+      if (state !== 'open') return;
       state = 'over';
+      await giveBack(false);
     },
     async rollBack(timeoutMs) {
       if (state === 'over') return;
       const mayBeReadOnly = state === 'failed';
       state = 'over';
+      fence?.lift();
       await inTime(timeoutMs, sendNow(callers ? `ROLLBACK TO ${savepoint}` : 'ROLLBACK')).then(
-        () => release(mayBeReadOnly),
-        () => release(true),
+        () => giveBack(mayBeReadOnly),
+        () => giveBack(true),
       );
     },
   };
   try {
-    if (!callers) await send('BEGIN');
-    await send(savepoint);
+    await send(callers ? savepoint : dialect.transaction.begin);
     // Outside a transaction MySQL takes a savepoint without a word, and fails only here.
-    await transaction.restart();
+    if (callers) await transaction.restart();
   } catch (error) {
     release(true);
     throw callers ? new StoreError(`transaction must be a connection after its BEGIN (${errorMessage(error)})`) : error;

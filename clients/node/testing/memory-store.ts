@@ -21,14 +21,13 @@ export function memoryStore(): ListableStore & { readonly table: Rows } {
     table,
     jobNames: async () => [...jobs],
     ledgerOf: (job) => ({
-      heartbeatGapMs: 0,
       read: () => table.read(['job', job]),
       propose: (onRevision, text) => table.propose(['job', job], onRevision, text),
       async stayAlive({ id }) {
         living.add(id);
         return { end: async () => living.delete(id) };
       },
-      isAlive: async ({ id }) => living.has(id),
+      lifeOf: async ({ id }) => living.has(id),
     }),
   };
 }

@@ -1,0 +1,34 @@
+// What a schedule asks of the store before it takes a place to run.
+import { inTime } from '../waiting.ts';
+import { type Choice, type ClaimRequest, chooseSlot, withNotes } from './claim-request.ts';
+import type { Noted } from './claimant.ts';
+import type { Ledger } from './ledger.ts';
+import { update } from './store.ts';
+import { asStoreError, type StoredLedger } from './stored-ledger.ts';
+
+export interface Look {
+  readonly choice: Choice;
+  readonly ledger: Ledger;
+  readonly revision: number;
+  readonly noted: Noted | undefined;
+}
+
+/** It claims nothing. It records the schedule, and owners that it has found dead. Rejects with a StoreError. */
+export function look(stored: StoredLedger, request: ClaimRequest, timeoutMs: number): Promise<Look> {
+  async function find(): Promise<Look> {
+    let found!: Look;
+    await stored.writeOwed();
+    await update(stored, async ({ revision, ledger: before, wasRestored }) => {
+      const after = withNotes(before, request);
+      const ledger = await stored.judge(after);
+      const choice = chooseSlot(ledger, request);
+      found = { choice, ledger, revision, noted: after === before ? found?.noted : { before, after } };
+      const hasDied = ledger.entries.some((entry, at) => entry.lastHeartbeatMs !== before.entries[at]?.lastHeartbeatMs);
+      // A claim notes the dead itself, and counts them.
+      if (hasDied && typeof choice !== 'number') return ledger;
+      return after !== before || wasRestored ? after : null;
+    });
+    return found;
+  }
+  return inTime(timeoutMs, find()).catch(asStoreError);
+}
