@@ -1,5 +1,6 @@
 // Finds the real programs that tests, benchmarks and packaging run: on PATH, or else unpacked from Debian's packages
 // into a cache. Nothing is installed, so no time daemon is ever started on the developer's clock.
+// Debian has no MySQL, and a `mysqld` on PATH may be MariaDB's, so MySQL always comes from conda-forge.
 import { execFileSync } from 'node:child_process';
 import {
   existsSync,
@@ -59,8 +60,14 @@ const PROGRAMS = {
 export const KUBERNETES_PROGRAMS = ['qemu-aarch64-static', 'runc', 'skopeo', 'umoci', 'nft', 'seccomp.json'] as const;
 const FOR_OTHER_SCRIPTS = [...KUBERNETES_PROGRAMS, 'wrk', 'prometheus-node-exporter'];
 
-export type ProgramName = keyof typeof PROGRAMS;
-export const TEST_PROGRAMS = Object.keys(PROGRAMS).filter((name) => !FOR_OTHER_SCRIPTS.includes(name)) as ProgramName[];
+const MYSQL_PATHS = { mysqld: 'bin/mysqld', mysql: 'bin/mysql', 'mysql-data': 'data' } as const;
+
+type DebianName = keyof typeof PROGRAMS;
+export type ProgramName = DebianName | keyof typeof MYSQL_PATHS;
+export const TEST_PROGRAMS = Object.keys({ ...PROGRAMS, ...MYSQL_PATHS }).filter(
+  (name) => !FOR_OTHER_SCRIPTS.includes(name),
+) as ProgramName[];
+const isMysql = (name: ProgramName): name is keyof typeof MYSQL_PATHS => name in MYSQL_PATHS;
 
 const run = (program: string, args: readonly string[], cwd = CACHE): string =>
   execFileSync(program, args, { cwd, encoding: 'utf8', stdio: 'pipe' });
@@ -125,7 +132,7 @@ function unpack(pkg: string): string {
   return root;
 }
 
-function unpacked(name: ProgramName): string {
+function unpacked(name: DebianName): string {
   const [pkg, ...folders] = PROGRAMS[name];
   mkdirSync(join(CACHE, 'bin'), { recursive: true });
   const root = unpack(pkg);
@@ -145,6 +152,22 @@ function unpacked(name: ProgramName): string {
   return wrapper;
 }
 
+/** With a data folder for tests to copy, since making one takes seconds. That comes last, and so marks the end. */
+function installMysql(): string {
+  const root = join(CACHE, 'mysql-8.4');
+  const data = join(root, MYSQL_PATHS['mysql-data']);
+  if (existsSync(data)) return root;
+  console.error(`Installing conda-forge's MySQL into ${root}`);
+  mkdirSync(CACHE, { recursive: true });
+  rmSync(root, { recursive: true, force: true });
+  const from = ['--override-channels', '--channel', 'conda-forge'];
+  run('micromamba', ['create', '--yes', '--prefix', root, ...from, 'mysql-server=8.4', 'mysql-client=8.4']);
+  const settings = [`--datadir=${data}.new`, '--innodb-redo-log-capacity=8M', '--skip-log-bin'];
+  run(join(root, MYSQL_PATHS.mysqld), ['--no-defaults', '--initialize-insecure', ...settings]);
+  renameSync(`${data}.new`, data);
+  return root;
+}
+
 /** A browser needs too much of a system to be unpacked, so it must be installed. */
 export function findBrowser(): string {
   const folders = (process.env.PATH ?? '').split(':');
@@ -154,6 +177,7 @@ export function findBrowser(): string {
 }
 
 export function findProgram(name: ProgramName): string {
+  if (isMysql(name)) return join(installMysql(), MYSQL_PATHS[name]);
   const [pkg, ...folders] = PROGRAMS[name];
   const searched = [...(process.env.PATH ?? '').split(':'), ...folders.map((folder) => `/${folder}`)];
   try {

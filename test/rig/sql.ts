@@ -1,5 +1,6 @@
-// Real PostgreSQL, PgBouncer and MariaDB servers, on loopback.
-import { chmodSync, chownSync, mkdirSync, readFileSync } from 'node:fs';
+// Real PostgreSQL, PgBouncer, MariaDB and MySQL servers, on loopback.
+import { chmodSync, chownSync, cpSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { createPool } from 'mysql2/promise';
 import { Pool } from 'pg';
 import { mysqlStore, postgresStore } from '../../clients/node/index.ts';
@@ -53,7 +54,7 @@ const DRIVERS = {
     return { pool, query, store: postgresStore(pool), connect: () => pool.connect() };
   },
   mysql(rig, url, { max = 10, ...options } = {}) {
-    const pool = createPool({ uri: url, connectionLimit: max, ...options });
+    const pool = createPool({ uri: url, connectionLimit: max, allowPublicKeyRetrieval: true, ...options });
     rig.defer(() => void pool.end().catch(ignore));
     const query = async (sql, on = pool) => (await on.query(sql))[0];
     return { pool, query, store: mysqlStore(pool), connect: () => pool.getConnection() };
@@ -134,4 +135,28 @@ export async function startMariaDb(rig, { clock = null, tls = null, durable = fa
   return describeServer(rig, handle, `mysql://admin:${PASSWORD}@${HOST}:${port}/mysql${ssl}`);
 }
 
-export const SQL_SERVERS = { PostgreSQL: startPostgres, PgBouncer: startPgBouncer, MariaDB: startMariaDb };
+/** As it is when new: it offers TLS with a certificate of its own, and its users have caching_sha2_password. */
+export async function startMySql(rig, { clock = null, tls = null, durable = false } = {}) {
+  const [port, folder] = [await freeTcpPort(), newFolder(rig, 'mysql')];
+  cpSync(rig.program('mysql-data'), folder, { recursive: true });
+  for (const name of readdirSync(folder, { recursive: true, encoding: 'utf8' })) serversOwn(join(folder, name));
+  const grant = `CREATE USER admin IDENTIFIED BY '${PASSWORD}';\nGRANT ALL ON *.* TO admin WITH GRANT OPTION;\n`;
+  const args = [
+    ...['--no-defaults', `--datadir=${folder}`, `--tmpdir=${folder}`, `--init-file=${rig.file('users.sql', grant)}`],
+    ...[`--bind-address=${HOST}`, `--port=${port}`, `--socket=${folder}/socket`, '--skip-name-resolve', '--mysqlx=OFF'],
+    ...['--innodb-redo-log-capacity=8M', '--skip-log-bin', '--character-set-server=utf8mb4'],
+    ...(durable ? [] : ['--innodb-flush-method=nosync', '--innodb-flush-log-at-trx-commit=0']),
+    ...(tls ? [`--ssl-cert=${tls.cert}`, `--ssl-key=${keyFor(tls)}`, '--require-secure-transport'] : []),
+  ];
+  const handle = await startServer(rig, 'mysqld', args, 'ready for connections', clock);
+  rig.defer(() => handle.stop('SIGKILL'));
+  const ssl = tls ? '?ssl={"rejectUnauthorized":false}' : '';
+  return describeServer(rig, handle, `mysql://admin:${PASSWORD}@${HOST}:${port}/mysql${ssl}`);
+}
+
+export const SQL_SERVERS = {
+  PostgreSQL: startPostgres,
+  PgBouncer: startPgBouncer,
+  MariaDB: startMariaDb,
+  MySQL: startMySql,
+};

@@ -12,7 +12,7 @@ afterAll(shared.close);
 
 export async function sqlDatabase(rig, kind, options?) {
   // This skips the test if one is missing.
-  for (const name of kind === 'MariaDB' ? ['mariadbd'] : ['postgres', 'pgbouncer']) rig.program(name);
+  for (const name of { MariaDB: ['mariadbd'], MySQL: ['mysqld'] }[kind] ?? ['postgres', 'pgbouncer']) rig.program(name);
   started[kind] ??= SQL_SERVERS[kind](shared);
   const server = await started[kind];
   const url = await server.newDatabase();
@@ -20,7 +20,8 @@ export async function sqlDatabase(rig, kind, options?) {
   return { ...connection, server, url, where: { store: connection.store }, flags: ['--store', url] };
 }
 
-export const SQL_KINDS = Object.keys(SQL_SERVERS);
+export const SQL_KINDS = ['PostgreSQL', 'PgBouncer', 'MariaDB'];
+export const SQL_KINDS_WITH_MYSQL = [...SQL_KINDS, 'MySQL'];
 export const DURABLE_REDIS = { lines: ['appendonly yes', 'appendfsync no'] };
 
 /** Each gives the `store`, `where` for `new Jobs`, and `flags` for the commands. */
