@@ -1,6 +1,6 @@
 // Finds the real programs that tests, benchmarks and packaging run: on PATH, or else unpacked from Debian's packages
 // into a cache. Nothing is installed, so no time daemon is ever started on the developer's clock.
-// Debian has no MySQL, and a `mysqld` on PATH may be MariaDB's, so MySQL always comes from conda-forge.
+// MySQL and psql always come from conda-forge: Debian has no MySQL, and its psql lacks the newer options.
 import { execFileSync } from 'node:child_process';
 import {
   existsSync,
@@ -60,14 +60,22 @@ const PROGRAMS = {
 export const KUBERNETES_PROGRAMS = ['qemu-aarch64-static', 'runc', 'skopeo', 'umoci', 'nft', 'seccomp.json'] as const;
 const FOR_OTHER_SCRIPTS = [...KUBERNETES_PROGRAMS, 'wrk', 'prometheus-node-exporter'];
 
-const MYSQL_PATHS = { mysqld: 'bin/mysqld', mysql: 'bin/mysql', 'mysql-data': 'data' } as const;
+/** By name: its environment, and its path there. */
+const CONDA_PROGRAMS = {
+  mysqld: ['mysql-8.4', 'bin/mysqld'],
+  mysql: ['mysql-8.4', 'bin/mysql'],
+  'mysql-data': ['mysql-8.4', 'data'],
+  psql: ['psql-18', 'bin/psql'],
+} as const;
+const CONDA_PACKAGES = { 'mysql-8.4': ['mysql-server=8.4', 'mysql-client=8.4'], 'psql-18': ['postgresql=18'] };
 
 type DebianName = keyof typeof PROGRAMS;
-export type ProgramName = DebianName | keyof typeof MYSQL_PATHS;
-export const TEST_PROGRAMS = Object.keys({ ...PROGRAMS, ...MYSQL_PATHS }).filter(
+type CondaName = keyof typeof CONDA_PROGRAMS;
+export type ProgramName = DebianName | CondaName;
+export const TEST_PROGRAMS = Object.keys({ ...PROGRAMS, ...CONDA_PROGRAMS }).filter(
   (name) => !FOR_OTHER_SCRIPTS.includes(name),
 ) as ProgramName[];
-const isMysql = (name: ProgramName): name is keyof typeof MYSQL_PATHS => name in MYSQL_PATHS;
+const isFromConda = (name: ProgramName): name is CondaName => name in CONDA_PROGRAMS;
 
 const run = (program: string, args: readonly string[], cwd = CACHE): string =>
   execFileSync(program, args, { cwd, encoding: 'utf8', stdio: 'pipe' });
@@ -152,20 +160,28 @@ function unpacked(name: DebianName): string {
   return wrapper;
 }
 
-/** With a data folder for tests to copy, since making one takes seconds. That comes last, and so marks the end. */
-function installMysql(): string {
-  const root = join(CACHE, 'mysql-8.4');
-  const data = join(root, MYSQL_PATHS['mysql-data']);
-  if (existsSync(data)) return root;
-  console.error(`Installing conda-forge's MySQL into ${root}`);
-  mkdirSync(CACHE, { recursive: true });
-  rmSync(root, { recursive: true, force: true });
-  const from = ['--override-channels', '--channel', 'conda-forge'];
-  run('micromamba', ['create', '--yes', '--prefix', root, ...from, 'mysql-server=8.4', 'mysql-client=8.4']);
+/** Tests copy this data folder, since making one takes seconds. */
+function initializeMysql(data: string): void {
+  rmSync(`${data}.new`, { recursive: true, force: true });
   const settings = [`--datadir=${data}.new`, '--innodb-redo-log-capacity=8M', '--skip-log-bin'];
-  run(join(root, MYSQL_PATHS.mysqld), ['--no-defaults', '--initialize-insecure', ...settings]);
+  run(fromConda('mysqld'), ['--no-defaults', '--initialize-insecure', ...settings]);
   renameSync(`${data}.new`, data);
-  return root;
+}
+
+function fromConda(name: CondaName): string {
+  const [environment, file] = CONDA_PROGRAMS[name];
+  const root = join(CACHE, environment);
+  const path = join(root, file);
+  if (existsSync(path)) return path;
+  if (name === 'mysql-data') initializeMysql(path);
+  else {
+    console.error(`Installing conda-forge's ${environment} into ${root}`);
+    mkdirSync(CACHE, { recursive: true });
+    rmSync(root, { recursive: true, force: true });
+    const from = ['--override-channels', '--channel', 'conda-forge'];
+    run('micromamba', ['create', '--yes', '--prefix', root, ...from, ...CONDA_PACKAGES[environment]]);
+  }
+  return path;
 }
 
 /** A browser needs too much of a system to be unpacked, so it must be installed. */
@@ -177,7 +193,7 @@ export function findBrowser(): string {
 }
 
 export function findProgram(name: ProgramName): string {
-  if (isMysql(name)) return join(installMysql(), MYSQL_PATHS[name]);
+  if (isFromConda(name)) return fromConda(name);
   const [pkg, ...folders] = PROGRAMS[name];
   const searched = [...(process.env.PATH ?? '').split(':'), ...folders.map((folder) => `/${folder}`)];
   try {

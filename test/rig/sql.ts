@@ -1,5 +1,5 @@
 // Real PostgreSQL, PgBouncer, MariaDB and MySQL servers, on loopback.
-import { chmodSync, chownSync, cpSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
+import { chmodSync, chownSync, cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createPool } from 'mysql2/promise';
 import { Pool } from 'pg';
@@ -81,21 +81,29 @@ function describeServer(rig, process, adminUrl, port = new URL(adminUrl).port) {
 /** The same URL, to a link or with another login. */
 export const changeUrl = (url, parts) => Object.assign(new URL(url), parts).href;
 
-/** Unless it is `durable`, it does not wait for the disk. */
-export async function startPostgres(rig, { clock = null, tls = null, durable = false } = {}) {
+/** Unless it is `durable`, it does not wait for the disk. `files` go into its data folder, where its socket is too. */
+export async function startPostgres(rig, { clock = null, tls = null, durable = false, files = {} } = {}) {
   const [port, folder] = [await freeTcpPort(), newFolder(rig, 'postgres')];
   const login = ['-U', 'admin', '-A', 'scram-sha-256', `--pwfile=${rig.file('password', PASSWORD)}`];
   await prepare(rig, 'initdb', ['-D', folder, ...login, '-E', 'UTF8', '--no-locale', '--no-sync']);
+  for (const [name, text] of Object.entries(files)) writeFileSync(join(folder, name), text);
   const settings = [
-    ...[`listen_addresses=${HOST}`, `port=${port}`, 'unix_socket_directories=', 'jit=off', 'max_connections=200'],
+    ...[
+      `listen_addresses=${HOST}`,
+      `port=${port}`,
+      `unix_socket_directories=${folder}`,
+      'jit=off',
+      'max_connections=200',
+    ],
     `fsync=${durable}`,
     ...(tls ? ['ssl=on', `ssl_cert_file=${tls.cert}`, `ssl_key_file=${keyFor(tls)}`] : []),
+    ...(tls?.clients ? [`ssl_ca_file=${tls.clients}`] : []),
   ];
   const args = ['-D', folder, ...settings.flatMap((setting) => ['-c', setting])];
-  const handle = await startServer(rig, 'postgres', args, 'ready to accept connections', clock);
+  const handle = await startServer(rig, 'postgres', args, 'ready to accept', clock);
   // At SIGTERM it would wait for its clients.
   rig.defer(() => handle.stop('SIGINT'));
-  return describeServer(rig, handle, `postgres://admin:${PASSWORD}@${HOST}:${port}/postgres`);
+  return { ...describeServer(rig, handle, `postgres://admin:${PASSWORD}@${HOST}:${port}/postgres`), folder };
 }
 
 /** In transaction mode, with fewer connections to the server than the tests have to it. */
@@ -147,11 +155,12 @@ export async function startMySql(rig, { clock = null, tls = null, durable = fals
     ...['--innodb-redo-log-capacity=8M', '--skip-log-bin', '--character-set-server=utf8mb4'],
     ...(durable ? [] : ['--innodb-flush-method=nosync', '--innodb-flush-log-at-trx-commit=0']),
     ...(tls ? [`--ssl-cert=${tls.cert}`, `--ssl-key=${keyFor(tls)}`, '--require-secure-transport'] : []),
+    ...(tls?.clients ? [`--ssl-ca=${tls.clients}`] : []),
   ];
   const handle = await startServer(rig, 'mysqld', args, 'ready for connections', clock);
   rig.defer(() => handle.stop('SIGKILL'));
   const ssl = tls ? '?ssl={"rejectUnauthorized":false}' : '';
-  return describeServer(rig, handle, `mysql://admin:${PASSWORD}@${HOST}:${port}/mysql${ssl}`);
+  return { ...describeServer(rig, handle, `mysql://admin:${PASSWORD}@${HOST}:${port}/mysql${ssl}`), folder };
 }
 
 export const SQL_SERVERS = {

@@ -4,6 +4,7 @@ import type { ListableStore } from '../../clients/node/jobs/store.ts';
 import type { LocksOptions } from '../../clients/node/locks/types.ts';
 import { inTime } from '../../clients/node/waiting.ts';
 import type { Location } from './location.ts';
+import { PERMANENT_IN_SQL } from './sql-limits.ts';
 
 export interface OpenStore {
   readonly store: ListableStore;
@@ -18,8 +19,6 @@ export interface OpenStore {
 export const STORE_MS = 2000;
 const CLOSE_MS = 200;
 const PERMANENT_IN_REDIS = /WRONGPASS|NOAUTH|NOPERM|WRONGTYPE|MOVED|DB index|the claims are/;
-const PERMANENT_IN_SQL =
-  /authentication failed|SASL|denied|does not exist|Unknown (database|column)|no such (database|user)|pg_hba|certificate|support (SSL|secure)|insecure transport|ENOENT|autocommit|the claims are/i;
 
 export async function openStore(location: Location): Promise<OpenStore> {
   if ('stateDir' in location) return inFolder(location.stateDir);

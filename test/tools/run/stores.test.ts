@@ -14,7 +14,7 @@ import { oneLine, setUp } from './set-up.ts';
 
 const RAN = { status: 0, stdout: '\n', stderr: '' };
 
-describe.concurrent.for(['PostgreSQL', 'MariaDB'])('run on %s', (kind) => {
+describe.concurrent.for(['PostgreSQL', 'MariaDB', 'MySQL'])('run on %s', (kind) => {
   test('takes the URL from a file or the environment, never hangs, and shows no password', async ({ rig }) => {
     const [{ url, server }, { run }] = [await sqlDatabase(rig, kind), await setUp(rig)];
     expect(await run(['--store-file', rig.file('url', `${url}\n`), '--', 'echo'])).toEqual(RAN);
@@ -24,9 +24,9 @@ describe.concurrent.for(['PostgreSQL', 'MariaDB'])('run on %s', (kind) => {
     const failures = [
       [changeUrl(url, { password: `${PASSWORD}x` }), 2, /authentication failed|Access denied/],
       [changeUrl(url, { pathname: 'none' }), 2, /does not exist|Unknown database/],
-      [changeUrl(url, { search: 'sslmode=require' }), 2, /not support (SSL|secure)/],
+      [changeUrl(url, { search: 'sslmode=verify-full' }), 2, /not support (SSL|secure)|certificate/],
       [url.replace(PASSWORD, `1/${PASSWORD}`), 2, /cannot be read/],
-      [url.replace(PASSWORD, `${PASSWORD}#`), 2, /cannot be read/],
+      [url.replace(PASSWORD, `${PASSWORD}%`), 2, /cannot be read/],
       [changeUrl(url, { port: await freeTcpPort() }), 75, /the database is unavailable: .*ECONNREFUSED/],
       [changeUrl(url, { port: silent.port }), 75, /the database is unavailable: no answer came/],
     ];
@@ -43,10 +43,7 @@ describe.concurrent.for(['PostgreSQL', 'MariaDB'])('run on %s', (kind) => {
     const withTls = (search, job) => run(['--store', changeUrl(url, { search }), '--job', job, '--', 'echo']);
     expect(await withTls('sslmode=require', 'a')).toEqual(RAN);
     expect(await withTls(`sslmode=verify-ca&sslrootcert=${tls.cert}`, 'b')).toEqual(RAN);
-    // mysql2 matches only a host's name, and this certificate has an address.
-    expect(await withTls(`sslmode=verify-full&sslrootcert=${tls.cert}`, 'c')).toEqual(
-      kind === 'PostgreSQL' ? RAN : { status: 2, stdout: '', stderr: oneLine(/does not match/) },
-    );
+    expect(await withTls(`sslmode=verify-full&sslrootcert=${tls.cert}`, 'c')).toEqual(RAN);
     expect(await withTls(`sslmode=verify-ca&sslrootcert=${stranger.cert}`, 'd')).toEqual({
       status: 2,
       stdout: '',
@@ -60,7 +57,7 @@ describe.concurrent('run', () => {
     [{ CLOCKWARDEN_REDIS: '' }, /CLOCKWARDEN_REDIS is empty/],
     [{ CLOCKWARDEN_STORE: '' }, /CLOCKWARDEN_STORE is empty/],
     [{ CLOCKWARDEN_STORE: 'postgres://127.0.0.1:1/a', CLOCKWARDEN_REDIS: 'redis://127.0.0.1:1' }, /differ/],
-    [{ CLOCKWARDEN_STORE: 'mysql://127.0.0.1:1/a?ssl-mode=REQUIRED' }, /takes only sslmode/],
+    [{ CLOCKWARDEN_STORE: 'mysql://127.0.0.1:1/a?ssl-capath=/a' }, /ssl-capath is not supported/],
   ])('refuses %j, unless a flag names the store', async ([env, message], { rig }) => {
     const { run } = await setUp(rig);
     expect(await run(['--', 'echo'], { env })).toEqual({ status: 2, stdout: '', stderr: oneLine(message) });
