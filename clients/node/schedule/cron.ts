@@ -27,6 +27,8 @@ export function parseCron(written: readonly string[], dialect: 'cron' | JavaDial
   const { day: days, dayOfWeek: weekdays, month: months } = pattern;
   const years = pattern.starYear ? null : pattern.year.slice(FIRST_YEAR, LAST_YEAR + 1);
   const chosen = (flags: readonly number[]) => flags.flatMap((flag, value) => (flag ? [value] : []));
+  const [hours, minutes] = [chosen(pattern.hour), chosen(pattern.minute)];
+  const [minuteField = '', hourField = ''] = named.slice(dialect === 'cron' ? 0 : 1);
   return {
     isDue(date) {
       const { year, month, day, weekday, daysInMonth } = date;
@@ -36,19 +38,17 @@ export function parseCron(written: readonly string[], dialect: 'cron' | JavaDial
       const byDay = !!days[day - 1] || movingTests.some((test) => test(date));
       return needsBoth ? byDay && byWeekday : byDay || byWeekday;
     },
-    hours: chosen(pattern.hour),
-    minutes: chosen(pattern.minute),
+    hours,
+    minutes,
     seconds: chosen(pattern.second),
-    // As cron has it: a "*" at the start of the minutes or the hours makes a wildcard job.
-    hasFixedTimes:
-      chosen(pattern.hour).length < 24 &&
-      !named
-        .slice(dialect === 'cron' ? 0 : 1)
-        .slice(0, 2)
-        .some((field) => field.startsWith('*')),
+    hasFixedTimes: hours.length < 24 && !isRhythm(minuteField, minutes) && !isRhythm(hourField, hours),
     zone: null,
   };
 }
+
+/** Cron goes by a "*" at the start. The others also write that as 0/30, but 2/24 is one fixed time. */
+const isRhythm = (field: string, values: readonly number[]): boolean =>
+  field.startsWith('*') || (/^\d*\//.test(field) && values.length > 1);
 
 /** cronie's "~" picks a time at random. It is read as the earliest. */
 function fromCrontab(named: readonly string[]): string[] {

@@ -23,15 +23,15 @@ test('Node finds the same slots as Java in what Java records, through changes of
   const days = fc.oneof(
     fc.constant(['*', '*', '*']),
     fc.tuple(
-      field('*', '?', '1', '8-14', '*/10', '25-31', 'L', 'L-2', 'LW', '1W', '15W', '1,L'),
+      field('*', '?', '1', '8-14', '*/10', '25-31', 'L', 'L-2', 'LW', '1W', '15W', '27W', 'L-27', '1,L'),
       field('*', '*', 'MAR,oct', '*/3', '2-11'),
       field('*', '?', '0', '7', '1-5', '2', 'sat,SUN', 'SUN-TUE', '*/2', '5-7', 'FRIL', '0L', 'SUN#2', '1#5'),
     ),
   );
   const fields = fc.tuple(
     field('0', '30', '*/20', '5/30'),
-    field('0', '30', '*/30', '0,15', '59'),
-    field('*', '0', '1', '2', '0-3', '*/2', '0-23', '23'),
+    field('0', '30', '*/30', '0/30', '5/15', '0/60', '0-59/30', '0,15', '59'),
+    field('*', '0', '1', '2', '0-3', '*/2', '0/2', '2/24', '0-23', '23'),
     days,
   );
   const crons = fc.oneof(
@@ -76,6 +76,11 @@ test('Node finds the same slots as Java in what Java records, through changes of
   expect(compared).toBeGreaterThan(200);
   expect(await java.ask('slots', '0_0_3_*_*_*', 'GMT+8', START, 0)).toMatch(/^0 0 3 \* \* \*;Etc\/GMT-8;/);
   expect(await java.ask('slots', '0_0_3_*_*_*', 'GMT+05:30', START, 0)).toContain('has no IANA name');
+  // May 2027 begins on a Saturday.
+  const [, , , next] = (await java.ask('slots', '0_0_3_1W_*_*', 'UTC', Date.parse('2027-05-02T12:00Z'), 1)).split(';');
+  expect(iso(Number(next))).toBe('2027-05-03T03:00:00.000Z');
+  for (const day of ['28W', '1,31W', 'L-28', 'L-30'])
+    expect(await java.ask('slots', `0_0_3_${day}_*_*`, 'UTC', START, 12)).toContain('no sure day');
 });
 
 describe.concurrent('a Java schedule', () => {

@@ -63,11 +63,19 @@ describe.for([
 });
 
 // Berlin repeats 02:00 to 03:00 in October, and skips it in March. cron goes by the first character of a field.
+// The counts for a step with no end are Spring's and robfig/cron's, unless the step leaves one time.
 test.for([
   ['*/15 1-3 * * *', 16, 8],
   ['0 */15 1-3 * * *', 16, 8],
   ['30 */2 * * *', 13, 11],
   ['0,30 1-3 * * *', 6, 4],
+  ['0-59/30 1-3 * * *', 6, 4],
+  ['0 0/30 1-3 * * *', 8, 4],
+  ['0 5/15 1-3 ? * *', 16, 8],
+  ['0/30 2 * * *', 4, 0],
+  ['0 30 0/2 * * *', 13, 11],
+  ['0 30 2/24 * * *', 1, 1],
+  ['0 0/60 2 * * *', 1, 1],
 ])('"%s" has %i slots on the long day, and %i on the short one', ([text, long, short]) => {
   const count = (from, to) => new Set(instants(text, 'Europe/Berlin', from, 20).filter((time) => time < to)).size;
   expect([count('2026-10-24T21:59Z', '2026-10-25T23'), count('2026-03-28T22:59Z', '2026-03-29T22')]).toEqual([
