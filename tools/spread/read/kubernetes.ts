@@ -1,6 +1,7 @@
 // CronJobs, from manifests and from kubectl's YAML or JSON.
 import { isMap, isNode, isScalar } from 'yaml';
 import { UsageError } from '../../../base/errors.ts';
+import { fromKubernetes, splitZone } from '../../../clients/node/schedule/kubernetes.ts';
 import { zoneNamed } from '../../../clients/node/schedule/zone.ts';
 import { readFlag } from '../../flag-values.ts';
 import { emptyInput, type Job, type ParsedInput, type Spot } from '../job.ts';
@@ -87,16 +88,12 @@ export function readManifest(file: string, text: string): ParsedInput {
 
 /** `source` is the scalar as written, at `start`. With no zone, the controller's is taken to be UTC, as it mostly is. */
 function timingOf(value: string, timeZone: string, start: number, source: string): Timing {
-  const [, zone = timeZone, schedule = ''] = /^(?:(?:CRON_)?TZ=(\S+)\s+)?(.*)$/s.exec(value) ?? [];
+  const { zone: ownZone, text: schedule } = splitZone(value);
+  const zone = ownZone ?? timeZone;
   readFlag('timeZone', zone, zoneNamed);
   if (schedule.startsWith('@every ')) return { ...NO_TIME_OF_DAY, schedule };
   if (!/^(@\w+|[^\s~]+(\s+[^\s~]+){4})$/.test(schedule)) throw new UsageError("a CronJob's schedule has five fields");
-  // Unlike cron, Kubernetes takes "?" for "*", and runs on either field of days also if one is a step over all.
-  const asInCron = schedule
-    .replaceAll('?', '*')
-    .split(/\s+/)
-    .map((field, index) => field.replace(/^\*(?=\/(?!1$))/, ['*', '*', '1-31', '*', '0-6'][index] ?? '*'));
-  const timing = readTiming('schedule', asInCron.join(' '), 0, null);
+  const timing = readTiming('schedule', fromKubernetes(schedule), 0, null);
   if (!timing.expression) return timing;
   const longText = schedule.startsWith('@') ? timing.expression.longText : schedule;
   const expression = { ...timing.expression, text: schedule, longText };
