@@ -141,9 +141,9 @@ async function withoutClaim(run: Run, claimant: Claimant, result: Exclude<ClaimR
     run.say(`skipped; to run it as well, add --slot ${new Date(run.slotMs).toISOString()}`);
     return BAD_USAGE;
   }
-  const hint = misfit(run, result.claim);
+  const { hint, mayLoseRun } = misfit(run, result.claim) ?? {};
   run.say(`skipped: ${why}${hint ? `; ${hint}` : ''}`);
-  return hint && zoneDoubt(run) ? BAD_USAGE : run.skippedExit;
+  return mayLoseRun ? BAD_USAGE : run.skippedExit;
 }
 
 /** The listeners stay, so that there is no moment before the command's own in which a signal would kill us. */

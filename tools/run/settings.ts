@@ -1,6 +1,7 @@
 import { UsageError } from '../../base/errors.ts';
 import { isJobName, JOB_NAMES } from '../../clients/node/jobs/name.ts';
-import { parseSchedule, type Schedule, slotOf } from '../../clients/node/schedule/schedule.ts';
+import { givenSchedule } from '../../clients/node/schedule/given.ts';
+import { type Schedule, slotOf } from '../../clients/node/schedule/schedule.ts';
 import type { AskFlags } from '../agent-client.ts';
 import { readDuration, readFlag } from '../flag-values.ts';
 import type { StoreFlags } from '../store/location.ts';
@@ -60,10 +61,12 @@ export function readRunSettings(words: readonly string[], flags: RunFlags, start
   if (!/^\d{1,3}$/.test(flags.skippedExit) || Number(flags.skippedExit) > 255)
     throw new UsageError('--skipped-exit takes a number from 0 to 255');
 
+  // The kubelet sets this in every container.
+  const starter = process.env.KUBERNETES_SERVICE_HOST ? 'kubernetes' : 'cron';
   const schedule =
     flags.schedule === undefined
       ? null
-      : readFlag('--schedule', flags.schedule, (text) => parseSchedule(text, flags.tz ?? null));
+      : readFlag('--schedule', flags.schedule, (text) => givenSchedule(text, flags.tz ?? null, starter));
   const [namingFlag, named] = flags.retry === undefined ? ['--slot', flags.slot] : ['--retry', flags.retry];
   let slotMs: number;
   if (named !== undefined) slotMs = readFlag(namingFlag, named, (text) => readSlot(text, schedule));

@@ -202,3 +202,57 @@ describe.concurrent('run', () => {
       expect((await fire(hour, tokyo, '--tz', 'Asia/Tokyo')).stdout).toBe(`2026-03-10T0${hour - 9}:00:00.000Z\n`);
   });
 });
+
+describe.concurrent('a start', () => {
+  const ODD_DAYS_OR_FRIDAYS = ['--schedule', '0 4 */2 * 5', ...ECHO];
+  const POD = { KUBERNETES_SERVICE_HOST: '127.0.0.1' };
+  const four = (day) => `2026-03-${day}T04:00:00.000Z`;
+
+  test('in a pod runs on the days of its CronJob, and another host reads the same days from the store', async ({
+    rig,
+  }) => {
+    const { runAt, jobsAt } = await setUp(rig, ['--state-dir', rig.stateDir]);
+    for (const day of [13, 15, 20])
+      expect(await runAt(four(day), ODD_DAYS_OR_FRIDAYS, POD)).toEqual({
+        status: 0,
+        stdout: `${four(day)}\n`,
+        stderr: '',
+      });
+    expect(await runAt('2026-03-20T04:20Z', ODD_DAYS_OR_FRIDAYS, POD)).toMatchObject({ status: 0, stdout: '' });
+    const [job] = JSON.parse((await jobsAt('2026-03-20T12:00Z', '--json', '--since', '7d')).stdout).jobs;
+    expect(job).toMatchObject({ schedule: '0 4 1-31/2 * 5', missed: [17, 19].map(four) });
+  });
+
+  test("elsewhere has cron's days, and fails on a day that only a CronJob has", async ({ rig }) => {
+    const { runAt } = await setUp(rig);
+    expect((await runAt('2026-03-14T09:00Z', ODD_DAYS_OR_FRIDAYS)).stdout).toBe(`${four(13)}\n`);
+    expect(await runAt('2026-03-15T04:03Z', ODD_DAYS_OR_FRIDAYS)).toEqual({
+      status: 2,
+      stdout: '',
+      stderr: oneLine(/skipped: .*write "0 4 1-31\/2 \* 5"/),
+    });
+  });
+
+  test.for([
+    ['true', 0],
+    ['false', 2],
+    ['kill -KILL $PPID', 2],
+  ])('that fits no slot, after its slot has run "%s", exits %i', async ([line, status], { rig }) => {
+    const { runAt } = await setUp(rig);
+    await runAt('2026-03-10T03:00:01Z', daily('--shell', line));
+    expect(await runAt('2026-03-10T22:40Z', daily())).toEqual({ status, stdout: '', stderr: oneLine(/19.7 h after/) });
+    // After a rollback the start fits.
+    expect(await runAt('2026-03-10T03:00:00Z', daily())).toMatchObject({ status: 0, stdout: '' });
+  });
+
+  test('that is late exits 0 while another is running its slot', async ({ rig }) => {
+    const { runAt, start, at } = await setUp(rig);
+    const first = start(daily('--tz', 'UTC', '--shell', 'echo; exec sleep 600'), at('2026-03-10T03:00:01Z'));
+    await until(() => first.stdout);
+    expect(await runAt('2026-03-10T03:05Z', daily())).toEqual({
+      status: 0,
+      stdout: '',
+      stderr: oneLine(/\(running\)/),
+    });
+  });
+});
