@@ -1,8 +1,8 @@
 """Says whether a program may trust this host's clock, and runs each slot of a job once."""
 
-from ._claimant import AlreadyClaimedError, DeferredError, Run
 from ._guard import ClockGuard, ClockUnsafeError
 from ._jobs import Jobs
+from ._run import AlreadyClaimedError, DeferredError, Run
 from ._sql_store import SqlStore, mysql_store, postgres_store
 from ._verdict import Interval, Reason, State, Verdict
 

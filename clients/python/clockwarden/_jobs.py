@@ -1,20 +1,26 @@
 import asyncio
+import os
 import random
 import re
+import threading
 import time
-from collections.abc import Callable
 from datetime import datetime
-from typing import NoReturn
+from functools import partial
+from typing import Literal, NoReturn
 
-from ._claimant import Claimant, DeferredError, Run
+from ._claim_rules import Request
+from ._claimant import Claimant
 from ._clocks import MS, SECOND, uptime
 from ._guard import ClockGuard
 from ._options import bad_option, duration, flag, unix_ms
+from ._run import DeferredError, Run
 from ._sql_store import SqlStore
+from ._watch import Watch
 
 # Timers can fire a moment early, so a slot this near is waited for even with no `wait`.
 EARLY = SECOND
 RETRY_SECONDS = 0.2
+WATCH_SECONDS = 0.5
 
 
 class Jobs:
@@ -41,57 +47,73 @@ class Jobs:
             or len(job.encode()) > 64
         ):
             raise bad_option("job", "a name of 1 to 64 bytes, with no control characters", job)
-        slot_ms = unix_ms("slot", slot)
-        claimant = Claimant(self._store, job, slot_ms, retry=flag("retry", retry), keep=self._keep)
-        return Once(claimant, self._clock, slot_ms, duration("wait", wait, 0))
+        request = Request(job, unix_ms("slot", slot), flag("retry", retry), self._keep)
+        return Once(self._store, self._clock, request, duration("wait", wait, 0))
 
 
 class Once:
     """Python cannot skip the block of a `with`, except by raising. So a slot that was not won raises."""
 
-    def __init__(self, claimant: Claimant, clock: ClockGuard, slot_ms: int, wait: int) -> None:
-        self._claimant, self._clock, self._slot, self._wait = claimant, clock, slot_ms * MS, wait
-        self._deadline = 0
+    def __init__(self, store: SqlStore, clock: ClockGuard, request: Request, wait: int) -> None:
+        self._clock, self._slot, self._wait = clock, request.slot_ms * MS, wait
+        self._new_claimant = partial(Claimant, store, request, Watch())
+        self._pid, self._first_use = os.getpid(), threading.Lock()
 
     def __enter__(self) -> Run:
         self._begin()
         try:
             while not isinstance(outcome := self._attempt(), Run):
                 time.sleep(outcome)
+                self._claimant = self._new_claimant()
+            return outcome
         except BaseException:
-            self._claimant.withdraw()
+            self._end(None)
             raise
-        return outcome
 
-    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _traceback: object) -> None:
-        has_succeeded = kind is None or (isinstance(error, SystemExit) and error.code in (None, 0))
-        self._claimant.finish("succeeded" if has_succeeded else "failed")
+    def __exit__(self, kind: type[BaseException] | None, _error: object, _traceback: object) -> None:
+        # Not even sys.exit(0) is a success: a handler of SIGTERM calls it in the middle of the work.
+        self._end("failed" if kind else "succeeded")
 
     async def __aenter__(self) -> Run:
         self._begin()
         try:
             while not isinstance(outcome := await asyncio.to_thread(self._attempt), Run):
                 await asyncio.sleep(outcome)
+                self._claimant = self._new_claimant()
+            return outcome
         except BaseException:
-            await _to_the_end(self._claimant.withdraw)
+            await self._end_async(None)
             raise
-        return outcome
 
-    async def __aexit__(self, kind: type[BaseException] | None, error: BaseException | None, traceback: object) -> None:
-        await _to_the_end(lambda: self.__exit__(kind, error, traceback))
+    async def __aexit__(self, kind: type[BaseException] | None, _error: object, _traceback: object) -> None:
+        await self._end_async("failed" if kind else "succeeded")
 
     def __bool__(self) -> NoReturn:
         raise TypeError("clockwarden: `if jobs.once(...)` would claim nothing; write `with jobs.once(...):`")
 
     def _begin(self) -> None:
-        self._claimant.begin()
-        self._deadline = uptime() + self._wait
+        if os.getpid() != self._pid or not self._first_use.acquire(blocking=False):
+            raise RuntimeError("clockwarden: call jobs.once() again for each `with`, in the process that runs it")
+        self._claimant, self._deadline = self._new_claimant(), uptime() + self._wait
+
+    def _end(self, state: Literal["succeeded", "failed"] | None) -> None:
+        # A child that the work forked may leave the block too. The claim is its parent's.
+        if os.getpid() == self._pid and self._claimant.end(state):
+            self._claimant.settle()
+
+    async def _end_async(self, state: Literal["succeeded", "failed"] | None) -> None:
+        if os.getpid() == self._pid and self._claimant.end(state):
+            await asyncio.to_thread(self._claimant.settle)
 
     def _attempt(self) -> Run | float:
         """The run, or the seconds to sleep before the next attempt."""
         try:
-            return self._claimant.claim(self._check_clock) or RETRY_SECONDS
+            if run := self._claimant.claim(self._check_clock):
+                return run
+            self._end(None)
+            return WATCH_SECONDS
         except DeferredError as deferral:
+            self._end(None)
             left, early_by = self._deadline - uptime(), max(0, self._slot - time.time_ns())
             if deferral.reason == "slot_in_future" and early_by <= max(EARLY, left):
                 return min(early_by / SECOND, RETRY_SECONDS)
@@ -109,8 +131,3 @@ class Once:
             raise DeferredError(f"{self._claimant.name}: {verdict}", "clock_unsafe")
         if is_early:
             raise DeferredError(f"{self._claimant.name}: the clock has not reached it", "slot_in_future")
-
-
-async def _to_the_end(work: Callable[[], None]) -> None:
-    """Even if the task is cancelled while the work waits for a thread."""
-    await asyncio.shield(asyncio.get_running_loop().run_in_executor(None, work))

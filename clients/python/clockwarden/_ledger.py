@@ -1,6 +1,7 @@
 """A job's claims, as spec/jobs-and-locks.md stores them. They stay plain dicts, so that unknown fields are kept."""
 
 import json
+from operator import itemgetter
 from typing import Any
 
 Entry = dict[str, Any]
@@ -25,6 +26,9 @@ def parse_ledger(text: str | bytes | None) -> Ledger:
             and (ledger["claimedThroughMs"] is None or _is_whole(ledger["claimedThroughMs"]))
             and isinstance(ledger["entries"], list)
             and all(map(_is_entry, attempts_in(ledger)))
+            and all(_is_time(each["fromMs"], each["toMs"]) for each in ledger.get("missed") or [])
+            and (not (dropped := ledger.get("dropped")) or _is_time(dropped["count"], dropped["throughMs"]))
+            and (not (schedule := ledger.get("schedule")) or _is_time(schedule["sinceMs"]))
         ):
             return ledger
     except (ValueError, TypeError, KeyError, RecursionError):
@@ -36,6 +40,10 @@ def _is_whole(*values: object) -> bool:
     return all(type(value) is int and abs(value) < 2**53 for value in values)
 
 
+def _is_time(*values: object) -> bool:
+    return all(isinstance(value, int | float) and abs(value) < 2**53 for value in values)
+
+
 def _is_entry(entry: Entry) -> bool:
     counts = entry["token"], entry["attempt"], entry["owner"]["pid"]
     return (
@@ -44,6 +52,7 @@ def _is_entry(entry: Entry) -> bool:
         and entry["state"] in STATES
         and isinstance(entry["owner"]["id"], str)
         and isinstance(entry["durationMs"], int | float | None)
+        and isinstance(entry.get("lastHeartbeatMs"), int | float | None)
     )
 
 
@@ -55,41 +64,57 @@ def entry_at(ledger: Ledger, slot_ms: int) -> Entry | None:
     return next((entry for entry in ledger["entries"] if entry["slotMs"] == slot_ms), None)
 
 
-def success_at(ledger: Ledger, slot_ms: int) -> Entry | None:
-    """An attempt that was taken for dead can still succeed, and then the slot is done, whatever came of its retry."""
-    return next(
-        (each for each in attempts_in(ledger) if (each["slotMs"], each["state"]) == (slot_ms, "succeeded")), None
-    )
-
-
 def attempt_of(ledger: Ledger, owner_id: str) -> Entry | None:
     return next((each for each in attempts_in(ledger) if each["owner"]["id"] == owner_id), None)
 
 
-def with_attempt(ledger: Ledger, owner_id: str, attempt: Entry | None) -> Ledger:
-    """Adds, changes or removes an owner's attempt. The one with the highest token is its slot's entry."""
-    attempts = [each for each in attempts_in(ledger) if each["owner"]["id"] != owner_id] + (
-        [attempt] if attempt else []
+def is_dropped(ledger: Ledger, slot_ms: int) -> bool:
+    return (
+        slot_ms <= (ledger["claimedThroughMs"] or 0)
+        and not entry_at(ledger, slot_ms)
+        and not any(each["fromMs"] <= slot_ms <= each["toMs"] for each in ledger.get("missed") or [])
     )
-    attempts.sort(key=lambda each: each["token"])
-    newest = {each["slotMs"]: each for each in attempts}
-    changed = ledger | {
-        "lastToken": max(ledger["lastToken"], attempt["token"] if attempt else 0),
-        "entries": [newest[slot_ms] for slot_ms in sorted(newest)],
-        "superseded": [each for each in attempts if each is not newest[each["slotMs"]]],
-    }
-    if not changed["superseded"]:
-        del changed["superseded"]
+
+
+def with_attempt(ledger: Ledger, attempt: Entry) -> Ledger:
+    """Adds an attempt, or changes the one of the same owner."""
+    slot_ms = attempt["slotMs"]
+    missed = [
+        part
+        for each in ledger.get("missed") or []
+        for part in (
+            each | {"toMs": min(each["toMs"], slot_ms - 1)},
+            each | {"fromMs": max(each["fromMs"], slot_ms + 1)},
+        )
+        if part["fromMs"] <= part["toMs"]
+    ]
+    changed = _replaced(ledger, attempt, [attempt]) | {"lastToken": max(ledger["lastToken"], attempt["token"])}
+    return with_missed(changed, missed)
+
+
+def without_attempt(ledger: Ledger, attempt: Entry) -> Ledger:
+    """Leaves its slot as it was before, even if pruning has passed it meanwhile."""
+    changed, slot_ms = _replaced(ledger, attempt, []), attempt["slotMs"]
+    # A retry leaves no free slot behind, even if the attempt before it is no longer kept.
+    if attempt["attempt"] == 1 and is_dropped(changed, slot_ms):
+        return with_missed(changed, [*(ledger.get("missed") or []), {"fromMs": slot_ms, "toMs": slot_ms}])
     return changed
 
 
-def pruned(ledger: Ledger, keep: int) -> Ledger:
-    """A running entry stays however old it is, so that its owner can still find it."""
-    dropped = {entry["slotMs"] for entry in ledger["entries"][:-keep] if entry["state"] != "running"}
-    changed = ledger | {"entries": [entry for entry in ledger["entries"] if entry["slotMs"] not in dropped]}
-    if dropped:
-        changed["claimedThroughMs"] = max(*dropped, ledger["claimedThroughMs"] or 0)
-    if "superseded" in ledger:
-        earlier = [each for each in ledger["superseded"] if each["slotMs"] not in dropped]
-        changed["superseded"] = [each for each in earlier[:-keep] if each["state"] == "succeeded"] + earlier[-keep:]
-    return changed
+def with_missed(ledger: Ledger, ranges: list[dict[str, Any]]) -> Ledger:
+    return _with_list(ledger, "missed", sorted(ranges, key=itemgetter("fromMs")))
+
+
+def _replaced(ledger: Ledger, attempt: Entry, by: list[Entry]) -> Ledger:
+    """The attempt with the highest token is its slot's entry."""
+    slot_ms, owner_id = attempt["slotMs"], attempt["owner"]["id"]
+    here = [each for each in attempts_in(ledger) if each["slotMs"] == slot_ms and each["owner"]["id"] != owner_id]
+    here = sorted(here + by, key=itemgetter("token"))
+    entries = [each for each in ledger["entries"] if each["slotMs"] != slot_ms] + here[-1:]
+    superseded = [each for each in ledger.get("superseded") or [] if each["slotMs"] != slot_ms] + here[:-1]
+    return _with_list(ledger | {"entries": sorted(entries, key=itemgetter("slotMs"))}, "superseded", superseded)
+
+
+def _with_list(ledger: Ledger, name: str, items: list[dict[str, Any]]) -> Ledger:
+    """An optional list is left out while it is empty."""
+    return ledger | {name: items} if items else {key: value for key, value in ledger.items() if key != name}

@@ -49,7 +49,7 @@ MYSQL = Dialect(
 )
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class SqlStore:
     """What `postgres_store` and `mysql_store` give."""
 
@@ -73,50 +73,53 @@ def mysql_store(connect: Callable[[], Connection]) -> SqlStore:
 
 
 class Table:
-    """One job's rows, on one connection, which is replaced after any error. Its methods raise StoreError."""
+    """One connection, which is opened at first use and again after any error. Its methods raise StoreError."""
 
-    def __init__(self, store: SqlStore, job: str) -> None:
-        self._connect, self._dialect, self._job = store._connect, store._dialect, job
+    def __init__(self, store: SqlStore) -> None:
+        self._connect, self._dialect = store._connect, store._dialect
         self._connection: Connection | None = None
 
-    def read(self) -> tuple[int, Ledger]:
+    def read(self, job: str) -> tuple[int, Ledger]:
         select = f"SELECT revision, document FROM {TABLE} {AT_KEY}"
         try:
-            _, row = self._send(select, "job", self._job)
+            _, rows = self._send(select, "job", job)
         except StoreError as error:
             # Drivers have no common code for a missing table, but in every language the message names it.
             if TABLE not in str(error):
                 raise
             self._make()
-            _, row = self._send(select, "job", self._job)
-        return (row[0], parse_ledger(row[1])) if row else (0, parse_ledger(None))
+            _, rows = self._send(select, "job", job)
+        return (rows[0][0], parse_ledger(rows[0][1])) if rows else (0, parse_ledger(None))
 
-    def update(self, change: Callable[[Ledger], Ledger | None]) -> None:
-        """Applies a change until it is stored, or `change` returns None."""
-        revision, ledger = self.read()
+    def update(self, job: str, change: Callable[[int, Ledger], Ledger | None]) -> None:
+        """Applies a change to the newest revision until it is stored, or `change` returns None."""
+        revision, ledger = self.read(job)
         for _ in range(MOST_ROUNDS):
-            changed, failure, tried = change(ledger), None, revision
+            changed, failure, tried = change(revision, ledger), None, revision
             try:
-                if changed is None or self._propose(revision, json.dumps(changed, separators=(",", ":"))):
+                if changed is None or self._propose(job, revision, json.dumps(changed, separators=(",", ":"))):
                     return
             except StoreError as error:
                 failure = error
-            revision, ledger = self.read()
+            revision, ledger = self.read(job)
             # Otherwise the error was a lost race, or the write took effect and its answer was lost.
             if failure and revision == tried:
                 raise failure
         raise StoreError("no write takes effect; reads and writes must go to the same server")
 
-    def send_heartbeat(self, owner_id: str) -> None:
-        self._send(f"{INSERT} (%s, %s, {self._dialect.now_ms}, '') {self._dialect.or_set_revision}", "alive", owner_id)
+    def send_heartbeats(self, owner_ids: list[str]) -> None:
+        rows = ", ".join([f"('alive', %s, {self._dialect.now_ms}, '')"] * len(owner_ids))
+        self._send(f"{INSERT} {rows} {self._dialect.or_set_revision}", *owner_ids)
 
-    def delete_heartbeat(self, owner_id: str) -> None:
-        self._send(f"DELETE FROM {TABLE} {AT_KEY}", "alive", owner_id)
+    def delete_heartbeats(self, owner_ids: list[str]) -> None:
+        self._send(f"DELETE FROM {TABLE} {_at_heartbeats(owner_ids)}", *owner_ids)
 
-    def silence_ms(self, owner_id: str, started_at_ms: int) -> int:
-        select = f"SELECT {self._dialect.now_ms} AS now_ms, MAX(revision) FROM {TABLE} {AT_KEY}"
-        _, (now_ms, heartbeat_ms) = self._send(select, "alive", owner_id)
-        return int(now_ms) - int(heartbeat_ms or started_at_ms)
+    def read_heartbeats(self, owner_ids: list[str]) -> tuple[int, dict[str, int]]:
+        """The store's time, or 0 if there is no heartbeat to compare with it; and each heartbeat by its owner."""
+        select = f"SELECT name, revision, {self._dialect.now_ms} AS now_ms FROM {TABLE} {_at_heartbeats(owner_ids)}"
+        rows = self._send(select, *owner_ids)[1] if owner_ids else []
+        heartbeats = {name if isinstance(name, str) else name.decode(): int(ms) for name, ms, _ in rows}
+        return int(rows[0][2]) if rows else 0, heartbeats
 
     def close(self) -> None:
         connection, self._connection = self._connection, None
@@ -135,16 +138,16 @@ class Table:
                 fix = f'run what "clockwarden jobs --ddl {self._dialect.name}" prints, and grant access'
                 raise StoreError(f"{TABLE} cannot be read ({error}) or made ({failure}); {fix}") from error
 
-    def _propose(self, revision: int, text: str) -> bool:
+    def _propose(self, job: str, revision: int, text: str) -> bool:
         if revision == 0:
-            count, _ = self._send(f"{INSERT} (%s, %s, 1, %s) {self._dialect.or_nothing}", "job", self._job, text)
+            count, _ = self._send(f"{INSERT} (%s, %s, 1, %s) {self._dialect.or_nothing}", "job", job, text)
         else:
             update = f"UPDATE {TABLE} SET revision = revision + 1, document = %s {AT_KEY} AND revision = %s"
-            count, _ = self._send(update, text, "job", self._job, revision)
+            count, _ = self._send(update, text, "job", job, revision)
         return count == 1
 
-    def _send(self, sql: str, *values: str | int) -> tuple[int, tuple[Any, ...]]:
-        """Commits it. Gives the count of rows, and the first of them."""
+    def _send(self, sql: str, *values: str | int) -> tuple[int, list[tuple[Any, ...]]]:
+        """Commits it. Gives the count of rows, and the rows."""
         # As bytes, so that the connection's character set does not matter.
         as_sent = tuple(each.encode() if isinstance(each, str) and self._dialect is MYSQL else each for each in values)
         try:
@@ -160,5 +163,8 @@ class Table:
                 raise
             message = str(error).strip().partition("\n")[0] or type(error).__name__
             raise StoreError(re.sub(r"//\S*@", "//***@", message)) from error
-        row = rows[0] if rows else ()
-        return count, tuple(row.values() if isinstance(row, Mapping) else row)
+        return count, [tuple(row.values() if isinstance(row, Mapping) else row) for row in rows]
+
+
+def _at_heartbeats(owner_ids: list[str]) -> str:
+    return f"WHERE kind = 'alive' AND name IN ({', '.join(['%s'] * len(owner_ids))})"

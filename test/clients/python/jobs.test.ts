@@ -10,7 +10,7 @@ const SAFE = { check: () => ({ safe: true }) };
 
 describe.concurrent('Jobs in Python', () => {
   test.for(SQL_KINDS)('passes its own tests on %s', async (kind, { rig }) =>
-    expectPytestToPass(rig, 'test_jobs.py', { STORE_URL: (await sqlDatabase(rig, kind)).url }),
+    expectPytestToPass(rig, 'jobs', { STORE_URL: (await sqlDatabase(rig, kind)).url }),
   );
 
   test('shares its claims with Node and the command', async ({ rig }) => {
