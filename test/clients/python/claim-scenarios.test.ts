@@ -1,0 +1,18 @@
+import { execFileSync } from 'node:child_process';
+import { beforeAll, describe, test } from 'vitest';
+import { ROOT } from '../../rig/root.ts';
+import { CLAIM_SCENARIOS } from '../../spec/claim-scenarios.ts';
+import { readyPython } from './setup.ts';
+
+const scenarios = CLAIM_SCENARIOS.filter(({ input: { request } }) => !request.schedule && !request.transaction);
+
+describe('the claim scenarios in Python', () => {
+  let answers = [];
+  beforeAll(() => {
+    const input = JSON.stringify(scenarios.map((scenario) => scenario.input));
+    const script = `${ROOT}test/clients/python/claim_scenarios.py`;
+    answers = JSON.parse(execFileSync(readyPython(), [script], { input, encoding: 'utf8' }));
+  });
+
+  for (const [index, { title, judge }] of scenarios.entries()) test(title, () => judge(answers[index]));
+});
