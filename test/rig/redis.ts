@@ -125,6 +125,8 @@ export async function startLink(rig, { port: target }) {
   const sockets = new Set();
   const link = {
     isCut: false,
+    /** Every connection is closed as soon as a request or a reply comes. */
+    isDown: false,
     replyDelayMs: 0,
     onRequest: ignore,
     cut(isCut = true) {
@@ -138,12 +140,15 @@ export async function startLink(rig, { port: target }) {
   const server = createServer({ noDelay: true }, (near) => {
     const far = connect({ port: target, host: HOST, noDelay: true });
     near.on('data', (bytes) => {
+      if (link.isDown) return near.destroy();
       link.onRequest(bytes);
       far.write(bytes);
     });
-    far.on('data', (bytes) =>
-      link.replyDelayMs ? setTimeout(() => near.write(bytes), link.replyDelayMs) : near.write(bytes),
-    );
+    far.on('data', (bytes) => {
+      if (link.isDown) near.destroy();
+      else if (link.replyDelayMs) setTimeout(() => near.write(bytes), link.replyDelayMs);
+      else near.write(bytes);
+    });
     for (const socket of [near, far]) {
       sockets.add(socket);
       socket.on('error', ignore).on('close', () => sockets.delete(socket) && [near.destroy(), far.destroy()]);

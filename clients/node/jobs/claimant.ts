@@ -80,6 +80,8 @@ export class Claimant {
 
   async claim(timeoutMs: number): Promise<ClaimOutcome> {
     const outcome = await untilWatched(this.#request, () => this.#attempt(timeoutMs));
+    // Its owner may just have finished, between our looks at the ledger and at the heartbeat.
+    if ('claim' in outcome && outcome.claim?.state === 'abandoned') return (await this.peek(timeoutMs)) ?? outcome;
     if ('outcome' in outcome) return outcome;
     if (this.signal?.aborted) throw new StoreError('its answer came so late that the claim may have been retried');
     // The clock may have stepped while the request was out.

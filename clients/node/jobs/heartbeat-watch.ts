@@ -11,6 +11,8 @@ interface Watch {
 
 /** Redis gives a heartbeat as the sum of two readings of its clock. */
 const SAME_WITHIN_MS = 500;
+/** An owner of another release may send its first heartbeat 2 s after its claim, and safe clocks differ a little. */
+const JUST_STARTED_MS = 5000;
 const FORGET_AFTER_MS = 10 * HEARTBEAT_TTL_MS;
 
 /** By owner, which is unique to a claim. The one looked at last comes last. */
@@ -42,7 +44,10 @@ export function judged(entry: LedgerEntry, life: boolean | HeartbeatReading, at:
   if (watch.silentMs >= HEARTBEAT_TTL_MS) return { ...entry, state: 'abandoned', lastHeartbeatMs: watch.heartbeatMs };
   if (entry.lastHeartbeatMs !== undefined && !watch.hasChanged && !differs(heartbeatMs, entry.lastHeartbeatMs))
     return { ...entry, state: 'abandoned' };
-  const isFresh = heartbeatMs !== null && Math.abs(storeMs - heartbeatMs) < HEARTBEAT_TTL_MS;
+  const isFresh =
+    heartbeatMs === null
+      ? Math.abs(Date.now() - entry.startedAtMs) < JUST_STARTED_MS
+      : Math.abs(storeMs - heartbeatMs) < HEARTBEAT_TTL_MS;
   return { ...entry, state: isFresh ? 'running' : 'abandoned', lastHeartbeatMs: undefined };
 }
 

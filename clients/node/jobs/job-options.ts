@@ -3,7 +3,8 @@ import { resolve } from 'node:path';
 import { ScheduleError } from '../errors.ts';
 import { badOption, checkMethod } from '../options.ts';
 import { serverOf } from '../redis/server.ts';
-import { parseSchedule, type Schedule } from '../schedule/schedule.ts';
+import { givenSchedule } from '../schedule/given.ts';
+import type { Schedule } from '../schedule/schedule.ts';
 import type { Table } from '../sql/table.ts';
 import { fileStore } from './file-store.ts';
 import { isJobName, JOB_NAMES } from './name.ts';
@@ -60,7 +61,7 @@ export function scheduleOption({ cron, tz }: ScheduleOptions): Schedule {
   if (typeof cron !== 'string') throw badOption('cron', "a schedule, such as '0 3 * * *'", cron);
   if (typeof tz !== 'string') throw badOption('tz', "a time zone, such as 'UTC' or 'Europe/Berlin'", tz);
   try {
-    const times = parseSchedule(cron, tz);
+    const times = givenSchedule(cron, tz, 'cron');
     if (times.next(Date.now()) === Infinity && times.previous(Date.now()) < 0)
       throw new ScheduleError('it names no time');
     return times;

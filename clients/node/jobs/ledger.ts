@@ -125,12 +125,13 @@ const around = (range: Range, slotMs: number): Range[] =>
 
 /** The attempt with the highest token is its slot's entry. Other slots are left as they are. */
 function withAttemptsAt(ledger: Ledger, slotMs: number, change: (attempts: LedgerEntry[]) => LedgerEntry[]): Ledger {
+  const wasFirst = entryAt(ledger, slotMs)?.attempt === 1;
   const isHere = (entry: LedgerEntry) => entry.slotMs === slotMs;
   const attempts = change(attemptsIn(ledger).filter(isHere)).sort((a, b) => a.token - b.token);
   const entries = [...ledger.entries.filter((entry) => !isHere(entry)), ...attempts.slice(-1)];
   const superseded = [...(ledger.superseded ?? []).filter((entry) => !isHere(entry)), ...attempts.slice(0, -1)];
   const missed = (ledger.missed ?? []).flatMap((range) => (holds(range, slotMs) ? around(range, slotMs) : range));
-  if (attempts.length === 0 && slotMs <= (ledger.claimedThroughMs ?? -Infinity))
+  if (attempts.length === 0 && wasFirst && slotMs <= (ledger.claimedThroughMs ?? -Infinity))
     missed.push({ fromMs: slotMs, toMs: slotMs });
   return {
     ...ledger,

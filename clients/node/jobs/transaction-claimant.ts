@@ -33,7 +33,7 @@ export class TransactionClaimant {
   noted: Noted | undefined;
   /** As it was under the lock. */
   ledger: Ledger | undefined;
-  readonly signal = new AbortController().signal;
+  readonly signal: AbortSignal = new AbortController().signal;
   readonly #pool: Table;
   readonly #callers: object | null;
   /** On the pool, since in a snapshot no heartbeat ever changes. */

@@ -17,7 +17,20 @@ const DAY_MS = 86_400_000;
 const SEARCHED_DAYS = 41 * 366;
 export const LONGEST_ALLOWANCE_MS = 60_000;
 
+const MOST_SHARED = 1000;
+const shared = new Map<string, Schedule>();
+
+/** Jobs with the same schedule share one, since it keeps the instants of whole days. The host's zone can change. */
 export function parseSchedule(text: string, zoneName: string | null): Schedule {
+  if (zoneName === null) return newSchedule(text, zoneName);
+  const key = JSON.stringify([text, zoneName]);
+  const schedule = shared.get(key) ?? newSchedule(text, zoneName);
+  if (shared.size >= MOST_SHARED) shared.clear();
+  shared.set(key, schedule);
+  return schedule;
+}
+
+function newSchedule(text: string, zoneName: string | null): Schedule {
   const { calendar, isAmbiguous } = parseExpression(text.trim());
   // A wrong guess would give one day's run the slot of the day before, and skip it.
   if (isAmbiguous)
@@ -30,7 +43,7 @@ export function parseSchedule(text: string, zoneName: string | null): Schedule {
   const recentDays = new Map<number, number[]>();
   const instantsOfDay = (day: number) => {
     if (!calendar.isDue(dateAt(day * DAY_MS))) return [];
-    if (recentDays.size > 4) recentDays.clear();
+    if (recentDays.size > 8) recentDays.clear();
     const instants = recentDays.get(day) ?? instantsOn(calendar, zone, day * DAY_MS);
     recentDays.set(day, instants);
     return instants;

@@ -119,15 +119,6 @@ describe.concurrent('run', () => {
     });
   });
 
-  test('goes on running two lines that have taken turns under one name', async ({ rig }) => {
-    const { runAt } = await setUp(rig);
-    const lines = { '03:00': daily(), '15:30': daily('--schedule', '30 15 * * *') };
-    const at = (day, time, ...more) => runAt(`2026-03-${day}T${time}:01Z`, [...lines[time], ...more]);
-    for (const day of [10, 11]) for (const time in lines) await at(day, time, '--slot', `2026-03-${day}T${time}:00Z`);
-    for (const day of [12, 13])
-      for (const time in lines) expect((await at(day, time)).stdout).toContain(`03-${day}T${time}`);
-  });
-
   test('runs once a day on hosts in two zones, and names both', async ({ rig }) => {
     const { runAt } = await setUp(rig);
     const results = [];

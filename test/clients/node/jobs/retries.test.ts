@@ -9,6 +9,20 @@ import { stubClock } from '../../../rig/stubs.ts';
 import { test } from '../../../rig/test.ts';
 import { until } from '../../../rig/until.ts';
 
+const hurried = vi.hoisted(() => new Set());
+vi.mock('../../../../clients/node/jobs/heartbeat-watch.ts', async (original) => {
+  const watch = await original();
+  const aheadMs = new Map();
+  function judged(entry, life, at) {
+    if (!hurried.has(entry.owner.id)) return watch.judged(entry, life, at);
+    return Array.from({ length: 21 }, () => {
+      aheadMs.set(entry.owner.id, (aheadMs.get(entry.owner.id) ?? 0) + 3000);
+      return watch.judged(entry, life, at + aheadMs.get(entry.owner.id));
+    }).at(-1);
+  }
+  return { ...watch, judged };
+});
+
 const SLOT = Date.parse('2026-01-01T03:00:00Z');
 const never = () => expect.unreachable();
 const options = { job: 'settle', slot: SLOT };
@@ -39,12 +53,14 @@ async function setUp(rig, kind) {
     // A heartbeat that was on its way may land after a step.
     await until(async () => serverClock.step(62_000) ?? (await jobs.claims('settle'))[0].state === 'abandoned');
   }
-  return { jobs, clock, serverClock, link, first, loseContact };
+  /** From now on, each look at the first run counts as a minute of watching. */
+  const hurryWatch = () => void hurried.add(first.run.owner);
+  return { jobs, clock, serverClock, link, first, loseContact, hurryWatch };
 }
 
 describe.concurrent.for(Object.keys(SERVERS))('in %s', (kind) => {
   test('a run that a retry has replaced is told so, and its success is kept', async ({ rig }) => {
-    const { jobs, link, first, loseContact } = await setUp(rig, kind);
+    const { jobs, link, first, loseContact, hurryWatch } = await setUp(rig, kind);
     expect(first.run.signal.aborted).toBe(false);
     await loseContact();
     let second = null;
@@ -52,6 +68,7 @@ describe.concurrent.for(Object.keys(SERVERS))('in %s', (kind) => {
       second = run;
       throw new Error('boom');
     };
+    hurryWatch();
     await expect(jobs.once(retry, fail)).rejects.toThrow('boom');
     expect([second.slotToken - first.run.slotToken, second.owner === first.run.owner]).toEqual([1, false]);
     link.cut(false);
@@ -63,6 +80,19 @@ describe.concurrent.for(Object.keys(SERVERS))('in %s', (kind) => {
       { state: 'failed', attempt: 2, earlierAttempts: [{ state: 'succeeded', attempt: 1 }] },
     ]);
     expect(await jobs.once(retry, never)).toMatchObject({ claim: { state: 'succeeded', attempt: 1 } });
+  });
+
+  test("after a step back on the store's host, a run that is cut off is reported, and holds up no slot", async ({
+    rig,
+  }) => {
+    const { jobs, serverClock, link, hurryWatch } = await setUp(rig, kind);
+    link.cut();
+    await until(async () => serverClock.step(-3600_000) ?? (await jobs.claims('settle'))[0].state === 'abandoned');
+    const work = vi.fn();
+    rig.defer(jobs.schedule({ job: 'settle', cron: '* * * * * *', tz: 'UTC', onError() {} }, work).stop);
+    hurryWatch();
+    await until(() => work.mock.calls.length);
+    expect((await jobs.claims('settle'))[0]).toMatchObject({ state: 'abandoned' });
   });
 
   test("a step on the store's host lets neither a retry nor the next slot overlap a run", async ({ rig }) => {

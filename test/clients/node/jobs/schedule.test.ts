@@ -43,10 +43,10 @@ describe.concurrent('a schedule', () => {
       {},
       ({ token }) => token === 1 && Promise.reject(new Error('boom')),
     );
-    await until(async () => (await jobs.claims('settle')).length >= 2);
+    await until(async () => (await jobs.claims('settle'))[1].durationMs !== null);
     await stop();
     expect((await jobs.claims('settle')).slice(0, 2)).toMatchObject([{ state: 'failed' }, { state: 'succeeded' }]);
-    expect(errors).toMatchObject([
+    expect(errors.filter(({ cause }) => cause)).toMatchObject([
       { message: expect.stringMatching(/^settle at \S+: failed: boom/), cause: new Error('boom') },
     ]);
   });
@@ -93,13 +93,14 @@ describe.concurrent('a schedule', () => {
     clock.step(Date.parse(time) - Date.now());
     const workers = [];
     const all = (what) => workers.flatMap(({ reports }) => reports(what));
-    const recorded = async () => JSON.parse((await fileStore(rig.stateDir).ledgerOf('settle').read()).text).schedule;
+    const ledger = async () => JSON.parse((await fileStore(rig.stateDir).ledgerOf('settle').read()).text);
     return {
       ...{ unsafeIf, clock, all },
+      entries: async () => (await ledger()).entries,
       ran: () => all('ran').map(({ slot }) => slot.slice(5, 16)),
       async replica(schedule) {
         workers.push(start({ unsafeIf, stateDir: rig.stateDir, schedule }, clock.env));
-        await until(recorded, ({ cron }) => cron === schedule.cron);
+        await until(ledger, (stored) => stored.schedule.cron === schedule.cron);
         return workers.at(-1);
       },
     };
@@ -127,6 +128,27 @@ describe.concurrent('a schedule', () => {
     expect(ran()).toEqual(['02', '03', '06', '07', '08'].map((hour) => `03-10T${hour}:00`));
   });
 
+  test.for([
+    [{}, ['03-10T03:00', '03-12T03:00'], ['03-11T03:00']],
+    [{ maxLateMs: 600_000 }, [], ['03-10T03:00', '03-12T03:00']],
+  ])('with %j, after the application was down, runs %j and tells of %j', async ([option, slots, givenUp], { rig }) => {
+    const { clock, replica, ran, all, entries } = await setUp(rig, '2026-03-10T02:50Z');
+    const daily = { cron: '0 3 * * *', tz: 'UTC', ...option };
+    let worker = await replica(daily);
+    for (const [downMs, news] of [
+      [HOUR / 2, 1],
+      [60 * HOUR, slots.length + givenUp.length],
+    ]) {
+      await worker.stop();
+      clock.step(downMs);
+      worker = await replica(daily);
+      await until(() => ran().length + all('error').length >= news);
+      await until(async () => (await entries()).every(({ durationMs }) => durationMs !== null));
+    }
+    expect(ran()).toEqual(slots);
+    expect(all('error').map(({ message }) => /^settle at 2026-(\S{11})\S*: gave up/.exec(message)[1])).toEqual(givenUp);
+  });
+
   test("that is moved after the day's run does not run that day again, and says so", async ({ rig }) => {
     const { clock, replica, ran, all } = await setUp(rig, '2026-03-10T02:05Z');
     const old = await replica({ cron: '0 3 * * *', tz: 'UTC' });
@@ -152,6 +174,7 @@ test.for([
   [{ cron: '61 * * * *' }, /cron or tz cannot be read: .*minute/],
   [{ cron: '0 0 30 2 *' }, /names no time/],
   [{ catchUpMs: 24 }, /catchUpMs must be a number from 1000/],
+  [{ catchUpMs: HOUR, maxLateMs: HOUR }, /maxLateMs must be left out/],
   [{ catchup: 1 }, /has no option catchup/],
 ])('%j is refused at once', ([options, message], { rig }) => {
   expect(() => schedule(rig, { stateDir: rig.stateDir }, options, () => {})).toThrow(message);

@@ -3,10 +3,10 @@ import { describe, expect } from 'vitest';
 import { newOwner } from '../../../../clients/node/jobs/owner.ts';
 import { update } from '../../../../clients/node/jobs/store.ts';
 import { memoryStore } from '../../../../clients/node/testing.ts';
-import { STORES as REAL_STORES } from '../../../rig/stores.ts';
+import { STORES as REAL_STORES, sqlDatabase } from '../../../rig/stores.ts';
 import { test } from '../../../rig/test.ts';
 
-const STORES = { ...REAL_STORES, memory: () => ({ store: memoryStore() }) };
+const STORES = { ...REAL_STORES, MySQL: (rig) => sqlDatabase(rig, 'MySQL'), memory: () => ({ store: memoryStore() }) };
 
 describe.concurrent.for(Object.keys(STORES))('the store in %s', (kind) => {
   test('begins empty, and takes a write only on its last revision', async ({ rig }) => {
@@ -26,6 +26,17 @@ describe.concurrent.for(Object.keys(STORES))('the store in %s', (kind) => {
       update(store.ledgerOf('settle'), ({ text }) => (text?.includes(name) ? null : (text ?? '') + name));
     await Promise.all(names.map(append));
     expect([...(await store.ledgerOf('settle').read()).text].sort()).toEqual(names);
+  });
+
+  test('tells each of many writes that go out together whether it was taken', async ({ rig }) => {
+    const { store } = await STORES[kind](rig);
+    const names = Array.from({ length: 120 }, (_, index) => `job${index % 110}`);
+    for (const name of new Set(names)) await store.ledgerOf(name).propose(0, 'first');
+    const taken = await Promise.all(names.map((name, index) => store.ledgerOf(name).propose(1, String(index))));
+    const texts = await Promise.all(names.map(async (name) => (await store.ledgerOf(name).read()).text));
+    expect(texts.map((text) => names[text])).toEqual(names);
+    // A folder is never sure.
+    expect(taken).toEqual(texts.map((text, index) => kind !== 'folder' && text === String(index)));
   });
 
   test('keeps names apart, and any text whole', async ({ rig }) => {
@@ -51,14 +62,17 @@ describe.concurrent.for(Object.keys(STORES))('the store in %s', (kind) => {
 
   test('shows an owner as alive from its claim, through its heartbeats, until it leaves', async ({ rig }) => {
     const document = (await STORES[kind](rig)).store.ledgerOf('settle');
-    const [owner, longAgo] = [{ ...newOwner(), pidSpace: 'another host' }, Date.now() - 3600_000];
-    await document.propose(0, 'a claim');
-    expect(await document.isAlive(owner, longAgo)).toBe(false);
+    const owner = { ...newOwner(), pidSpace: 'another host' };
+    async function isAlive() {
+      const life = await document.lifeOf(owner);
+      return typeof life === 'boolean' ? life : life.storeMs - (life.heartbeatMs ?? 0) < 30_000;
+    }
+    expect(await isAlive()).toBe(false);
     const signOfLife = await document.stayAlive(owner);
-    expect(await document.isAlive(owner, Date.now())).toBe(true);
-    for (const _ of [1, 2]) await signOfLife.heartbeat?.();
-    expect(await document.isAlive(owner, longAgo)).toBe(true);
+    expect(await isAlive()).toBe(true);
+    await Promise.all([1, 2].map(() => signOfLife.heartbeat?.()));
+    expect(await isAlive()).toBe(true);
     await signOfLife.end();
-    expect(await document.isAlive(owner, longAgo)).toBe(false);
+    expect(await isAlive()).toBe(false);
   });
 });

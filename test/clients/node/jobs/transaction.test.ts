@@ -2,7 +2,7 @@ import { describe, expect } from 'vitest';
 import { Jobs, StoreError } from '../../../../clients/node/index.ts';
 import { startLink } from '../../../rig/redis.ts';
 import { changeUrl, connectSql } from '../../../rig/sql.ts';
-import { SQL_KINDS, sqlDatabase } from '../../../rig/stores.ts';
+import { SQL_KINDS_WITH_MYSQL, sqlDatabase } from '../../../rig/stores.ts';
 import { stubClock } from '../../../rig/stubs.ts';
 import { test } from '../../../rig/test.ts';
 import { until } from '../../../rig/until.ts';
@@ -11,7 +11,9 @@ const SLOT = Date.parse('2026-01-01T03:00:00Z');
 const never = () => expect.unreachable();
 const pay = ({ connection }) => connection.query('INSERT INTO payments VALUES (1)');
 
-describe.concurrent.for(SQL_KINDS)('a claim in a transaction of %s', (kind) => {
+describe.concurrent.for(SQL_KINDS_WITH_MYSQL)('a claim in a transaction of %s', (kind) => {
+  const isMysql = kind === 'MariaDB' || kind === 'MySQL';
+
   async function setUp(rig, { max, timeoutMs = 30_000 } = {}) {
     const database = await sqlDatabase(rig, kind, { max });
     await database.query('CREATE TABLE payments (amount int)');
@@ -82,22 +84,22 @@ describe.concurrent.for(SQL_KINDS)('a claim in a transaction of %s', (kind) => {
     const { once, within, stored } = await setUp(rig);
     await once(true, () => {}, { slot: SLOT - 1 });
     const late = await within('COMMIT', async (connection) => {
-      if (kind !== 'MariaDB') await connection.query('SET TRANSACTION ISOLATION LEVEL REPEATABLE READ');
+      if (!isMysql) await connection.query('SET TRANSACTION ISOLATION LEVEL REPEATABLE READ');
       await connection.query('SELECT * FROM payments');
       await once(true, pay);
       return once(connection, pay).then(({ outcome }) => outcome, String);
     });
-    expect(late).toMatch(kind === 'MariaDB' ? /already_claimed/ : /StoreError: could not serialize/);
+    expect(late).toMatch(isMysql ? /already_claimed/ : /StoreError: could not serialize/);
     expect(await stored()).toEqual([1, ['succeeded', 'succeeded']]);
   });
 
   test("a job's first slot runs in a snapshot that is older than its row", async ({ rig }) => {
     const { once, within, stored } = await setUp(rig);
-    // MariaDB asks for a new transaction if the table is new too.
-    if (kind === 'MariaDB') await once(true, () => {}, { job: 'earlier' });
+    // MySQL asks for a new transaction if the table is new too.
+    if (isMysql) await once(true, () => {}, { job: 'earlier' });
     for (const job of ['settle', 'other']) {
       const first = await within('COMMIT', async (connection) => {
-        if (kind !== 'MariaDB') await connection.query('SET TRANSACTION ISOLATION LEVEL SERIALIZABLE');
+        if (!isMysql) await connection.query('SET TRANSACTION ISOLATION LEVEL SERIALIZABLE');
         await connection.query('SELECT * FROM payments');
         return once(connection, pay, { job, waitMs: 1000 });
       });
@@ -117,11 +119,60 @@ describe.concurrent.for(SQL_KINDS)('a claim in a transaction of %s', (kind) => {
     expect(await stored()).toEqual([1, ['succeeded']]);
   });
 
-  test('work that has ended the transaction is no success', async ({ rig }) => {
+  test('work that rolls back and goes on commits nothing', async ({ rig }) => {
     const { once, stored } = await setUp(rig);
-    const work = (run) => pay(run).then(() => run.connection.query('ROLLBACK'));
+    const work = (run) => run.connection.query('ROLLBACK').then(() => pay(run).catch(() => {}));
     await expect(once(true, work)).rejects.toThrow(/the transaction of settle has failed/);
     expect(await stored()).toEqual([0, []]);
+  });
+
+  test.for(['COMMIT', ...(isMysql ? ['TRUNCATE payments'] : [])])(
+    'after a %s in the work, the slot has failed, and nothing more commits',
+    async (statement, { rig }) => {
+      const { once, stored } = await setUp(rig);
+      await expect(once(true, (run) => run.connection.query(statement).then(() => pay(run)))).rejects.toThrow();
+      expect(await stored()).toEqual([0, ['failed']]);
+      expect(await once(true, never)).toMatchObject({ claim: { result: 'its transaction ended early' } });
+    },
+  );
+
+  test.for(['its own', "the caller's"])(
+    'work that repeats its statements after a deadlock in %s commits nothing, and the slot is still due',
+    async (whose, { rig }) => {
+      const { once, within, stored, query } = await setUp(rig);
+      await query('CREATE TABLE accounts (id int PRIMARY KEY, balance int)');
+      await query(`INSERT INTO accounts VALUES ${Array.from({ length: 40 }, (_, id) => `(${id}, 0)`)}`);
+      const credit = (connection, which) => connection.query(`UPDATE accounts SET balance = 1 WHERE id ${which}`);
+      const codes = [];
+      // MySQL undoes the smaller transaction, and PostgreSQL the one that looks for a deadlock first.
+      const work = (run) =>
+        within('ROLLBACK', async (rival) => {
+          if (!isMysql) await rival.query("SET LOCAL deadlock_timeout = '1min'");
+          if (!isMysql) await run.connection.query("SET LOCAL deadlock_timeout = '1s'");
+          await credit(run.connection, '= 0');
+          await credit(rival, '> 0');
+          const waiting = credit(rival, '= 0');
+          if (!isMysql) await until(async () => (await query('SELECT 1 FROM pg_locks WHERE NOT granted')).length);
+          // The second is sent before the first has failed.
+          const [first] = await Promise.allSettled([credit(run.connection, '= 1'), pay(run)]);
+          codes.push(first.reason?.code);
+          await pay(run).catch(() => {});
+          await run.connection.query('COMMIT').catch(() => {});
+          await waiting;
+        });
+      const running = whose === 'its own' ? once(true, work) : within('COMMIT', (connection) => once(connection, work));
+      await expect(running).rejects.toThrow(StoreError);
+      expect([codes, await stored()]).toEqual([[isMysql ? 'ER_LOCK_DEADLOCK' : '40P01'], [0, []]]);
+      expect(await once(true, pay)).toMatchObject({ outcome: 'ran' });
+      expect(await stored()).toEqual([1, ['succeeded']]);
+    },
+  );
+
+  test.skipIf(isMysql)("a deferred constraint is the work's failure", async ({ rig }) => {
+    const { once, stored, query } = await setUp(rig);
+    await query('ALTER TABLE payments ADD UNIQUE (amount) DEFERRABLE INITIALLY DEFERRED');
+    await expect(once(true, (run) => pay(run).then(() => pay(run)))).rejects.toThrow(/duplicate key/);
+    expect(await stored()).toEqual([0, ['failed']]);
   });
 
   test('a pool, or a connection with no BEGIN, is refused', async ({ rig }) => {
@@ -132,51 +183,26 @@ describe.concurrent.for(SQL_KINDS)('a claim in a transaction of %s', (kind) => {
     expect(await stored()).toEqual([0, []]);
   });
 
-  test("a schedule's first slot that fails shows as missed, also if it was deferred", async ({ rig }) => {
-    const [{ store, flags }, clock, tried] = [await setUp(rig), stubClock(), []];
-    clock.safe = false;
-    const options = {
-      job: 'settle',
-      cron: '* * * * * *',
-      tz: 'UTC',
-      catchUpMs: 600_000,
-      transaction: true,
-      onError() {},
-    };
-    const { stop } = new Jobs({ store, clock }).schedule(options, ({ slot }) => Promise.reject(tried.push(slot)));
-    rig.defer(stop);
-    const safeFrom = Date.now() + 1100;
-    await until(() => Date.now() > safeFrom);
-    clock.safe = true;
-    await until(() => tried.length);
-    await stop();
-    const { stdout } = await rig.cli(['jobs', ...flags, '--grace', '0s', '--json']);
-    expect(JSON.parse(stdout).jobs[0].missed[0]).toBe(tried[0].toISOString());
-  });
-
-  test('on a schedule, replicas pay once for each slot, and one takes the slot that another has failed', async ({
-    rig,
-  }) => {
+  test('on a schedule, work that throws is recorded as failed, and no replica tries it again', async ({ rig }) => {
     const { store, query, jobs } = await setUp(rig);
-    const [errors, options] = [
-      [],
-      { job: 'settle', cron: '* * * * * *', tz: 'UTC', catchUpMs: 600_000, transaction: true },
-    ];
-    let failed = 0;
+    const [errors, tried] = [[], []];
+    const options = { job: 'settle', cron: '* * * * * *', tz: 'UTC', catchUpMs: 600_000, transaction: true };
     const work = async ({ connection, slot }) => {
       await connection.query(`INSERT INTO payments VALUES (${slot / 1e3})`);
-      if (failed) return;
-      failed = slot / 1e3;
-      throw new Error('boom');
+      if (tried.push(slot / 1e3) === 1) throw new Error('boom');
     };
     const replicas = [1, 2].map(() =>
-      new Jobs({ store, clock: stubClock() }).schedule({ ...options, onError: (error) => errors.push(error) }, work),
+      new Jobs({ store, clock: stubClock(), timeoutMs: 30_000 }).schedule(
+        { ...options, onError: (error) => errors.push(error) },
+        work,
+      ),
     );
     for (const { stop } of replicas) rig.defer(stop);
     await until(async () => (await jobs.claims('settle')).length >= 3);
     await Promise.all(replicas.map(({ stop }) => stop()));
     const paid = (await query('SELECT amount FROM payments ORDER BY amount')).map(({ amount }) => amount);
-    expect(paid).toEqual((await jobs.claims('settle')).map((_, index) => failed + index));
-    expect(errors.filter(({ cause }) => cause)).toMatchObject([{ cause: { message: 'boom' } }]);
+    expect([tried, paid]).toEqual([tried.map((_, index) => tried[0] + index), tried.slice(1)]);
+    expect((await jobs.claims('settle'))[0]).toMatchObject({ state: 'failed', result: 'rolled back' });
+    expect(errors).toMatchObject([{ cause: { message: 'boom' } }]);
   });
 });

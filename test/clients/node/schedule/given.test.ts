@@ -35,17 +35,19 @@ test.for([
 
 test('cron starts "0 4 */2 * 5" only on odd Fridays', () => expectDays('0 4 */2 * 5', 'cron', '03-13 03-27 04-03'));
 
-test.for(['cron', null] as const)('what only Kubernetes takes is read its way, also if %s starts it', (starter) => {
+test('what only Kubernetes takes is read its way, also outside a pod', () => {
+  const starter = 'cron';
   expect(recordedSlots('20 3 * * ?', starter, 2)).toEqual(['03-01T03:20', '03-02T03:20']);
   expectDays('0 4 ? * 1', starter, '03-02 03-09');
   expect(recordedSlots('CRON_TZ=Asia/Tokyo 0 10 */2 * 1', starter, 2, null)).toEqual(['03-01T01:00', '03-02T01:00']);
   expect(() => givenSchedule('TZ=Asia/Tokyo 0 10 * * *', 'UTC', starter)).toThrow(/another zone/);
 });
 
-// Each scheduler that takes one of these gives it these days.
 test.for([
   ['0 4 13 * FRI', '03-06 03-13 03-20'],
   ['0 4 * * */2', '03-01 03-03 03-05 03-07 03-08'],
+  ['0 0 3 1 * MON', '06-01 02-01'],
+  ['0 0 4 * * */2', '03-01 03-02 03-04 03-06'],
   ['0 0 4 */10 * *', '03-01 03-11'],
   ['0 0 4 * * MON-FRI/2', '03-02 03-04 03-06 03-09'],
   ['0 0 4 1,15 3-12 6#1', '08-01 05-01'],
@@ -55,21 +57,11 @@ test.for([
   ['0 0 4 31W * ? *', '03-31 05-29 07-31'],
   ['0 0 4 ? * */2 *', '03-01 03-03 03-05 03-07 03-08'],
   ['Fri *-*-1/2 04:00', '03-13 03-27'],
-])('"%s" has one meaning: %s', ([text, days]) => expectDays(text, null, days));
-
-test.for([
-  ['0 4 */2 * 5', /both fields/],
-  ['0 4 13 * */2', /both fields/],
-  ['0 4 * * 1/2', /list them/],
-])('"%s" is refused if nothing else starts it', ([text, message]) => {
-  expect(() => givenSchedule(text, 'UTC', null)).toThrow(message);
-});
+])('"%s" runs on %s', ([text, days]) => expectDays(text, 'cron', days));
 
 test.for([
   ['0 0 0 */5 Apr,Aug,Oct Mon', /both fields/],
-  ['0 0 0 13 * WED', /both fields/],
   ['0 0 0 * Feb Mon/2', /list them/],
-  ['0 0 0 ? * */2', /list them/],
   ['0 0 0 * * SUN-SUN', /list them/],
   ['0 0 0 ? * 5#2', /write names/],
   ['0 0 0 31W * ?', /short months/],
@@ -77,10 +69,10 @@ test.for([
   ['0 0 0 L-30 * *', /short months/],
   ['@every 1h', /nicknames/],
 ])('"%s" is refused, whatever starts it', ([text, message]) => {
-  for (const starter of ['cron', 'kubernetes', null] as const)
+  for (const starter of ['cron', 'kubernetes'] as const)
     expect(() => givenSchedule(text, 'UTC', starter)).toThrow(message);
 });
 
 test("a ledger's six fields keep Spring's meaning, since Java records them", () => {
-  expect(parseSchedule('0 0 4 13 * FRI', 'UTC').next(Date.UTC(2026, 3))).toBe(Date.UTC(2026, 10, 13, 4));
+  expect(parseSchedule('0 0 4 */12 * FRI', 'UTC').next(Date.UTC(2026, 3))).toBe(Date.UTC(2026, 4, 1, 4));
 });

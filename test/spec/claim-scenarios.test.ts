@@ -1,0 +1,29 @@
+import { test } from 'vitest';
+import { chooseSlot, newEntry, withClaim, withNotes } from '../../clients/node/jobs/claim-request.ts';
+import { judged } from '../../clients/node/jobs/heartbeat-watch.ts';
+import { parseLedger } from '../../clients/node/jobs/ledger.ts';
+import { newOwner } from '../../clients/node/jobs/owner.ts';
+import { parseSchedule } from '../../clients/node/schedule/schedule.ts';
+import { CLAIM_SCENARIOS } from './claim-scenarios.ts';
+
+function answer({ ledger: stored, looks, request: { schedule, transaction, ...rest } }) {
+  const window = schedule && {
+    schedule: { times: parseSchedule(schedule.cron, schedule.zone), sinceMs: schedule.sinceMs },
+    catchUpFromMs: schedule.fromMs,
+    onlyInWindow: true,
+  };
+  const request = { ...rest, ...window, inTransaction: transaction };
+  const noted = withNotes(parseLedger(JSON.stringify(stored)), request);
+  const watch = (entry) => looks.map((look) => judged(entry, look, look.atMs)).at(-1);
+  const ledger = {
+    ...noted,
+    entries: noted.entries.map((entry) => (entry.durationMs === null ? watch(entry) : entry)),
+  };
+  const choice = chooseSlot(ledger, request);
+  if (typeof choice !== 'number')
+    return { outcome: choice.reason ?? choice.outcome, slotMs: choice.claim && Date.parse(choice.claim.slot) };
+  const after = withClaim(ledger, newEntry(ledger, choice, newOwner()), request);
+  return { outcome: 'claimed', slotMs: choice, ledger: JSON.parse(JSON.stringify(after)) };
+}
+
+for (const { title, input, judge } of CLAIM_SCENARIOS) test(title, () => judge(answer(input)));
