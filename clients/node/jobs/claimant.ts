@@ -168,11 +168,7 @@ export class Claimant {
         return noted !== read || wasRestored ? noted : null;
       }
       // Before the claim exists, or it would look abandoned.
-      this.#heartbeat ??= startHeartbeat(
-        this.#request.job,
-        await this.#stored.document.stayAlive(this.#owner),
-        async () => this.#isReplacedIn((await this.#stored.read()).ledger),
-      );
+      this.#heartbeat ??= startHeartbeat(this.#request.job, await this.#stored.document.stayAlive(this.#owner));
       if (this.#hasLeft) return null;
       // The caller already knows of the one that it retries.
       this.abandonedFound = newlyAbandoned(stored, ledger).filter(({ slotMs }) => slotMs !== choice).length;

@@ -3,7 +3,7 @@ import { instant } from '../../../base/instant.ts';
 import { LeaseLostError } from '../errors.ts';
 import { validityMs } from '../locks/drift.ts';
 import { signalThatChecks } from '../waiting.ts';
-import { HEARTBEAT_EVERY_MS, HEARTBEAT_GAP_MS, HEARTBEAT_TTL_MS, type SignOfLife } from './store.ts';
+import { HEARTBEAT_EVERY_MS, HEARTBEAT_TTL_MS, type SignOfLife } from './store.ts';
 
 export interface Heartbeat {
   /**
@@ -24,8 +24,7 @@ function sendAll(): void {
   else timer = undefined;
 }
 
-/** `isReplaced` is asked after a gap that was long enough for a retry to get in. */
-export function startHeartbeat(job: string, signOfLife: SignOfLife, isReplaced: () => Promise<boolean>): Heartbeat {
+export function startHeartbeat(job: string, signOfLife: SignOfLife): Heartbeat {
   let controller: AbortController | undefined;
   let confirmedAt = 0 as Instant;
   const abortIfSilent = () => {
@@ -37,8 +36,6 @@ export function startHeartbeat(job: string, signOfLife: SignOfLife, isReplaced: 
     const sentAt = instant();
     await signOfLife.heartbeat?.();
     abortIfSilent();
-    if (controller && instant() - confirmedAt > HEARTBEAT_GAP_MS && (await isReplaced()))
-      controller.abort(new LeaseLostError(job, 'taken'));
     confirmedAt = latest(confirmedAt, sentAt);
   };
   if (signOfLife.heartbeat) {

@@ -27,14 +27,14 @@ function batched<Item, Answer>(send: (items: Item[]) => Promise<(item: Item) => 
 type Write = { readonly job: string; readonly revision: number; readonly text: string };
 
 export function jobRows(table: Table) {
-  const { name, nowMs, orSetRevision, list } = table.dialect;
+  const { name, nowMs, orNothing, orSetRevision, list } = table.dialect;
   const where = (kind: 'job' | 'alive', names: string[]) => {
     const { marks, values } = list([...new Set(names)]);
     return [`WHERE kind = '${kind}' AND name IN (${marks})`, values] as const;
   };
   const select = async (columns: string, kind: 'job' | 'alive', names: string[]) =>
     new Map((await table.select(`name, ${columns}`, ...where(kind, names))).map(([key, ...row]) => [String(key), row]));
-  const replaceOne = ({ job, revision, text }: Write) => table.propose(['job', job], revision, text);
+  const writeOne = ({ job, revision, text }: Write) => table.propose(['job', job], revision, text);
 
   /** It waits for no row, so replicas that write the same jobs in different orders cannot deadlock. */
   async function replaceMany(writes: Write[]) {
@@ -49,6 +49,16 @@ export function jobRows(table: Table) {
     return (write: Write) => written.has(write);
   }
 
+  /** In the order of their names, for the same reason. Of two for one job, only one is sent. */
+  async function addMany(writes: Write[]) {
+    const byJob = new Map(writes.toSorted((a, b) => (a.job < b.job ? -1 : 1)).map((write) => [write.job, write]));
+    const rows = [...byJob].map(() => `('job', ?, 1, ?)`);
+    const values = [...byJob].flatMap(([job, { text }]) => [job, text]);
+    const answer = await table.insert(`VALUES ${rows} ${orNothing} RETURNING name`, values).catch(falseIfLostRace);
+    const written = new Set(answer ? answer.rows.map(([job]) => byJob.get(String(job))) : []);
+    return (write: Write) => written.has(write);
+  }
+
   return {
     read: batched(async (jobs: string[]) => {
       const rows = await select('revision, document', 'job', jobs);
@@ -57,8 +67,9 @@ export function jobRows(table: Table) {
         return row ? { revision: Number(row[0]), text: String(row[1]) } : { revision: 0, text: null };
       };
     }),
-    /** Whether it was written. MySQL cannot say that of each row in a batch. */
-    replace: name === 'postgres' ? batched(replaceMany) : replaceOne,
+    /** Each says whether it was written, which MySQL cannot say of the rows in a batch. */
+    add: name === 'postgres' ? batched(addMany) : writeOne,
+    replace: name === 'postgres' ? batched(replaceMany) : writeOne,
     beat: batched(async (ids: string[]) => {
       const { marks, values } = list([...new Set(ids)]);
       const rows = marks.map((mark) => `('alive', ${mark}, ${nowMs}, '')`);

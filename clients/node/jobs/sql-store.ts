@@ -35,8 +35,9 @@ function sqlStore(table: Table): SqlStore<never> {
       return {
         read: () => rows.read(job),
         propose(revision, text) {
+          if (revision === 0) return rows.add({ job, revision, text });
           // Among others, a write skips a row that is locked. Alone, it waits for it.
-          const isAlone = revision === 0 || revision === triedRevision;
+          const isAlone = revision === triedRevision;
           triedRevision = revision;
           return isAlone ? table.propose(['job', job], revision, text) : rows.replace({ job, revision, text });
         },

@@ -42,17 +42,28 @@ function newSchedule(text: string, zoneName: string | null): Schedule {
   // A walk from slot to slot asks for the same few days again and again.
   const recentDays = new Map<number, number[]>();
   const instantsOfDay = (day: number) => {
-    if (!calendar.isDue(dateAt(day * DAY_MS))) return [];
     if (recentDays.size > 8) recentDays.clear();
     const instants = recentDays.get(day) ?? instantsOn(calendar, zone, day * DAY_MS);
     recentDays.set(day, instants);
     return instants;
   };
+  // A schedule that has ended takes a search of decades to show that.
+  const dueDays = new Map<string, number>();
+  const dueDayFrom = (first: number, direction: 1 | -1): number => {
+    const key = `${first} ${direction}`;
+    let day = dueDays.get(key);
+    for (let days = 0; day === undefined && days < SEARCHED_DAYS; days++)
+      if (calendar.isDue(dateAt((first + direction * days) * DAY_MS))) day = first + direction * days;
+    if (dueDays.size > 32) dueDays.clear();
+    dueDays.set(key, day ?? direction * Infinity);
+    return day ?? direction * Infinity;
+  };
   const search = (ms: number, direction: 1 | -1, pick: (instants: number[]) => number | undefined) => {
     // From a day early, since a time that is skipped at midnight falls on the next day.
     const first = Math.floor((ms + zone(ms)) / DAY_MS) - direction;
-    for (let days = 0; days < SEARCHED_DAYS; days++) {
-      const found = pick(instantsOfDay(first + direction * days));
+    let day = dueDayFrom(first, direction);
+    for (; Math.abs(day - first) < SEARCHED_DAYS; day = dueDayFrom(day + direction, direction)) {
+      const found = pick(instantsOfDay(day));
       if (found !== undefined) return found;
     }
     return direction * Infinity;

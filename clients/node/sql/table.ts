@@ -34,6 +34,7 @@ export function checkOut(dialect: Dialect): ReturnType<Dialect['checkOut']> {
 export class Table {
   readonly dialect: Dialect;
   readonly send: Send;
+  #making: Promise<void> | undefined;
 
   /** By default each statement is a transaction of its own, on any connection of the pool. */
   constructor(dialect: Dialect, send?: Send) {
@@ -72,7 +73,14 @@ export class Table {
     });
   }
 
-  async make(): Promise<void> {
+  make(): Promise<void> {
+    this.#making ??= this.#make().finally(() => {
+      this.#making = undefined;
+    });
+    return this.#making;
+  }
+
+  async #make(): Promise<void> {
     // Of many hosts that make it at once, PostgreSQL fails all but one. The next statement shows if it is there.
     const failure = await this.send(DDL[this.dialect.name]).catch(errorMessage);
     await this.send(`SELECT 1 FROM ${TABLE} LIMIT 0`).catch((error: unknown) => {

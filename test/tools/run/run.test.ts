@@ -130,7 +130,7 @@ describe.concurrent('run', () => {
     agent.safe = false;
     const waiting = start(['--textfile-dir', rig.folder, '--', 'echo']);
     await until(() => waiting.stderr.includes('waiting'));
-    expect([await waiting.stop('SIGTERM'), waiting.stdout, metrics()[outcome('gave_up')]]).toEqual([143, '', 1]);
+    expect([await waiting.stop('SIGTERM'), waiting.stdout, metrics()[outcome('gave_up')]]).toEqual([75, '', 1]);
   });
 
   test('a slot that was worked out on a clock far behind is not run once the clock is right', async ({ rig }) => {

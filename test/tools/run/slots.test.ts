@@ -48,6 +48,23 @@ describe.concurrent('--catch-up', () => {
     expect([await first.stop(), (await claims()).length]).toEqual([143, 2]);
   });
 
+  test('that is long hides no earlier miss or failure, and each can still be run', async ({ rig }) => {
+    const { runAt, jobsAt } = await setUp(rig, ['--state-dir', rig.stateDir]);
+    const minutely = (...args) => ['--schedule', '* * * * *', '--tz', 'UTC', ...args];
+    await runAt('2026-03-10T00:00:01Z', minutely('--', 'false'));
+    await runAt('2026-03-10T11:00:01Z', minutely('--catch-up', '209m', '--', 'true'));
+    const problems = async () => {
+      const { status, stdout } = await jobsAt('2026-03-10T11:00:30Z', '--json');
+      const [{ missed, failed }] = JSON.parse(stdout).jobs;
+      return [status, missed.length, failed.length];
+    };
+    expect(await problems()).toEqual([1, 450, 1]);
+    const retry = (time) => runAt('2026-03-10T11:00:30Z', minutely('--retry', `2026-03-10T${time}Z`, ...ECHO));
+    for (const time of ['00:00', '04:00']) expect((await retry(time)).stdout).toBe(`2026-03-10T${time}:00.000Z\n`);
+    expect(await problems()).toEqual([1, 449, 0]);
+    expect(await retry('07:31')).toEqual({ status: 2, stdout: '', stderr: oneLine(/nothing shows whether it ran/) });
+  });
+
   test('runs nothing that only a changed schedule has, however alike their next slots are', async ({ rig }) => {
     const { runAt } = await setUp(rig);
     const hourly = (weekdays) => ['--schedule', `0 * * * ${weekdays}`, '--catch-up', '24h', ...ECHO];

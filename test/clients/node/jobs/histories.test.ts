@@ -81,7 +81,7 @@ const FAULTS = {
   },
   // A replica that lagged has the rows of a moment ago, and none of the old connections.
   async failover({ query, replicas, ms }) {
-    await query(`DROP TABLE IF EXISTS lagging_claims, lagging_effects; BEGIN ISOLATION LEVEL REPEATABLE READ;
+    await query(`BEGIN ISOLATION LEVEL REPEATABLE READ; DROP TABLE IF EXISTS lagging_claims, lagging_effects;
       CREATE TABLE lagging_claims AS TABLE clockwarden_v1; CREATE TABLE lagging_effects AS TABLE effects; COMMIT`);
     await sleep(ms);
     await takeDown(

@@ -59,7 +59,7 @@ async function setUp(rig, kind) {
 }
 
 describe.concurrent.for(Object.keys(SERVERS))('in %s', (kind) => {
-  test('a run that a retry has replaced is told so, and its success is kept', async ({ rig }) => {
+  test('the success of a run that a retry has replaced is kept', async ({ rig }) => {
     const { jobs, link, first, loseContact, hurryWatch } = await setUp(rig, kind);
     expect(first.run.signal.aborted).toBe(false);
     await loseContact();
@@ -72,8 +72,6 @@ describe.concurrent.for(Object.keys(SERVERS))('in %s', (kind) => {
     await expect(jobs.once(retry, fail)).rejects.toThrow('boom');
     expect([second.slotToken - first.run.slotToken, second.owner === first.run.owner]).toEqual([1, false]);
     link.cut(false);
-    await until(() => first.run.signal.aborted);
-    expect(first.run.signal.reason).toMatchObject({ name: 'LeaseLostError', reason: 'taken' });
     first.end('paid');
     expect(await first.result).toEqual({ outcome: 'ran', value: 'paid', token: 1, recorded: true, superseded: true });
     expect(await jobs.claims('settle')).toMatchObject([
@@ -138,7 +136,7 @@ test.concurrent('a claim that lands as the clock goes bad, or as the signal abor
 });
 
 test('after a pause of the process, the signal has aborted before any timer runs', () => {
-  const heartbeat = startHeartbeat('settle', { async heartbeat() {}, async end() {} }, never);
+  const heartbeat = startHeartbeat('settle', { async heartbeat() {}, async end() {} });
   const signal = heartbeat.signalFrom(instant());
   expect(signal.aborted).toBe(false);
   const [seconds, nanoseconds] = process.hrtime();
