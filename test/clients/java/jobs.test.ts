@@ -37,34 +37,28 @@ describe.concurrent.for(['PostgreSQL', 'MariaDB', 'Redis'])('Java jobs in %s', (
     expect(await again.ask('once', job, SLOT - 1, 'retry')).toMatch(/^ALREADY_CLAIMED dropped/);
   });
 
-  test('send heartbeats on an unsafe clock too, and are abandoned when killed', async ({ rig }) => {
-    const { jobs, states, ledger, store, startJava } = await sharedStore(rig, kind);
+  test('send heartbeats on an unsafe clock too, and are retried only after a minute without one', async ({ rig }) => {
+    const { jobs, states, ledger, heartbeatOf, moveToAnotherHost, startJava } = await sharedStore(rig, kind);
     const [java, rival] = await Promise.all([startJava(LATER), startJava(LATER)]);
-    await java.ask('start', 'job', SLOT, 'hold');
-    await untilRuns(java, 1);
+    for (const job of ['near', 'far']) await java.ask('start', job, SLOT, 'hold');
+    await untilRuns(java, 2);
     await java.ask('refuse');
-    // As another host sees it, from the heartbeat alone.
-    const owner = { ...(await ledger('job')).entries[0].owner, pidSpace: null };
-    const signOfLife = await store.ledgerOf('job').stayAlive(owner);
-    await signOfLife.heartbeat();
-    await signOfLife.end();
-    await until(() => store.ledgerOf('job').isAlive(owner, 0));
-    expect(await rival.ask('once', 'job', SLOT, 'retry')).toMatch(/^ALREADY_CLAIMED running/);
+    await moveToAnotherHost('far');
+    expect(await rival.ask('once', 'far', SLOT, 'retry')).toMatch(/^ALREADY_CLAIMED running/);
 
     await java.stop('SIGKILL');
-    expect(await states('job')).toEqual(['abandoned']);
-    expect(await rival.ask('once', 'job', SLOT)).toMatch(/^ALREADY_CLAIMED abandoned/);
-    expect(rival.stdout).toContain('outcome job [abandoned, already_claimed]');
-    const startedAt = performance.now();
-    expect(await rival.ask('once', 'job', SLOT, 'retry')).toMatch(/^RAN/);
-    expect(performance.now() - startedAt, 'the watch').toBeGreaterThan(3000);
-    const { owner: retrier } = (await ledger('job')).entries[0];
-    await until(async () => !(await store.ledgerOf('job').isAlive(retrier, 0)));
+    expect(await states('near')).toEqual(['abandoned']);
+    expect(await rival.ask('once', 'near', SLOT)).toMatch(/^ALREADY_CLAIMED abandoned/);
+    expect(rival.stdout).toContain('outcome near [abandoned, already_claimed]');
+    expect(await rival.ask('once', 'near', SLOT, 'retry')).toMatch(/^RAN/);
+    expect(await heartbeatOf((await ledger('near')).entries[0].owner.id)).toBeUndefined();
 
-    const seenByJava = () => rival.ask('once', 'job', SLOT + 1, 'retry');
-    await jobs.once({ job: 'job', slot: SLOT + 1 }, async () => {
-      await until(async () => store.ledgerOf('job').isAlive((await ledger('job')).entries[1].owner, 0));
-      expect(await seenByJava()).toMatch(/^ALREADY_CLAIMED running/);
+    await rival.ask('start', 'far', SLOT, 'retry');
+    await until(async () => (await rival.ask('advance', 1000)) && rival.stdout.includes('ended RAN'));
+    expect((await ledger('far')).entries[0].startedAtMs - LATER, 'the watch').toBeGreaterThan(45_000);
+
+    await jobs.once({ job: 'near', slot: SLOT + 1 }, async () => {
+      expect(await rival.ask('once', 'near', SLOT + 1, 'retry')).toMatch(/^ALREADY_CLAIMED running/);
     });
   });
 
@@ -137,6 +131,8 @@ describe.concurrent('Java jobs', () => {
       { claimedThroughMs: undefined },
       { entries: [{}] },
       { schedule: {} },
+      { missed: [{}] },
+      { dropped: 1 },
       { version: 2 },
     ];
     const texts = ['', 'null', '{"version":1', ...changes.map((change) => JSON.stringify({ ...stored, ...change }))];
@@ -182,16 +178,74 @@ describe.concurrent('Java jobs', () => {
     ]);
   });
 
+  test('go on storing a result, and sending heartbeats, while the store fails', async ({ rig }) => {
+    const { query, states, ledger, heartbeatOf, startJava } = await sharedStore(rig, 'PostgreSQL');
+    const java = await startJava(LATER);
+    await java.ask('once', 'job', SLOT);
+    const failWhen = (condition) =>
+      query(`CREATE OR REPLACE FUNCTION fail() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN RAISE 'out of order'; END$$;
+        CREATE OR REPLACE TRIGGER fail BEFORE UPDATE ON clockwarden_v1 FOR EACH ROW
+        WHEN (NEW.kind = 'job' AND ${condition}) EXECUTE FUNCTION fail()`);
+    await failWhen(`NEW.document NOT LIKE '%"running"%'`);
+    expect(await java.ask('once', 'job', SLOT + 1)).toMatch(/^RAN unrecorded.*out of order/);
+    const { id } = (await ledger('job')).entries[1].owner;
+    const beat = await heartbeatOf(id);
+    await until(async () => (await heartbeatOf(id)) > beat);
+    await failWhen('false');
+    await until(async () => !(await heartbeatOf(id)));
+    expect(await states('job')).toEqual(['succeeded', 'succeeded']);
+  });
+
+  test('take back a claim whose answer was lost once the link is back, and are not refused by it meanwhile', async ({
+    rig,
+  }) => {
+    const { url, server, query, states, ledger, startJava } = await sharedStore(rig, 'PostgreSQL');
+    const link = await startLink(rig, server);
+    const through = `${jdbcUrl(changeUrl(url, { port: link.port }))}?prepareThreshold=0&sslmode=disable`;
+    const java = await startJava(LATER, [through]);
+    await java.ask('once', 'job', SLOT);
+    // No write gets through that would take a claim away.
+    await query(`CREATE FUNCTION fail() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN RAISE 'out of order'; END$$;
+      CREATE TRIGGER fail BEFORE UPDATE ON clockwarden_v1 FOR EACH ROW
+      WHEN (length(NEW.document) < length(OLD.document) - 100) EXECUTE FUNCTION fail()`);
+    async function loseAnswer(count) {
+      link.onRequest = (bytes) => {
+        if (bytes.includes('UPDATE clockwarden_v1')) [link.replyDelayMs, link.onRequest] = [5000, () => {}];
+      };
+      const answer = java.ask('once', 'job', SLOT + count);
+      await until(async () => (await ledger('job')).entries.length === count);
+      link.replyDelayMs = 0;
+      link.reset();
+      expect(await answer).toMatch(/^DEFERRED store_unavailable/);
+      expect((await ledger('job')).entries.at(-1)).toMatchObject({ slotMs: SLOT + count, durationMs: null });
+    }
+    await loseAnswer(2);
+    expect(await java.ask('once', 'job', SLOT + 2)).toMatch(/^RAN succeeded/);
+    await loseAnswer(3);
+    await query('DROP TRIGGER fail ON clockwarden_v1');
+    await until(async () => (await query("SELECT 1 FROM clockwarden_v1 WHERE kind = 'alive'")).length === 0);
+    expect([slotsRunBy(java), await states('job')]).toEqual([
+      [SLOT, SLOT + 2],
+      ['succeeded', 'succeeded'],
+    ]);
+  });
+
   test('learn that they were taken for dead and retried, and keep both results', async ({ rig }) => {
-    const { jobs, store, ledger, query, startJava } = await sharedStore(rig, 'PostgreSQL');
+    const { jobs, store, query, startJava } = await sharedStore(rig, 'PostgreSQL');
     const java = await startJava(LATER);
     await java.ask('start', 'job', SLOT, 'hold');
     await untilRuns(java, 1);
     expect(await java.ask('lost')).toBe('false');
     java.signal('SIGSTOP');
+    // As a host leaves it that has watched it for a minute.
+    const { revision, text } = await store.ledgerOf('job').read();
+    await store.ledgerOf('job').propose(revision, text.replace('"result"', '"lastHeartbeatMs":0,"result"'));
     await until(async () => {
       await query("DELETE FROM clockwarden_v1 WHERE kind = 'alive'");
-      return !(await store.ledgerOf('job').isAlive((await ledger('job')).entries[0].owner, 0));
+      return (
+        (await query("SELECT 1 FROM pg_stat_activity WHERE state = 'active' AND datname = current_database()"))
+          .length === 1
+      );
     });
     const failing = jobs.once({ job: 'job', slot: SLOT, retry: true }, () => Promise.reject(new Error('no')));
     await expect(failing).rejects.toThrow('no');

@@ -77,9 +77,11 @@ final class Driver {
         follower = new AgentFollower(guardOptions(words), guard.judgement, () -> {});
       }
       case "move" -> {
-        clocks.monotonicMs += Double.parseDouble(words[1]);
-        clocks.wallMs += Double.parseDouble(words[2]);
-        clocks.suspendedMs += Double.parseDouble(words[3]);
+        synchronized (guard.judgement) {
+          clocks.monotonicMs += Double.parseDouble(words[1]);
+          clocks.wallMs += Double.parseDouble(words[2]);
+          clocks.suspendedMs += Double.parseDouble(words[3]);
+        }
       }
       case "poll" -> follower.poll();
       case "connect" -> use(ClockGuard.connect(guardOptions(words)));
@@ -119,6 +121,7 @@ final class Driver {
         }
         yield guard.steadyNow() - startMs;
       }
+      case "scenario" -> ScenarioDriver.answer(words[1]);
       case "slots" -> JobsDriver.slots(words);
       default -> locks == null ? jobs.obey(words) : locks.obey(guard, words);
     };

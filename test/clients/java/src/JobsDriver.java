@@ -9,6 +9,8 @@ import java.sql.SQLException;
 import java.sql.Statement;
 import java.time.Instant;
 import java.time.ZoneId;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.StringJoiner;
 import java.util.TreeSet;
@@ -19,10 +21,10 @@ final class JobsDriver {
   private final Semaphore releases = new Semaphore(0);
   private final Jobs jobs;
   private HikariDataSource pool;
-  private ScheduledJob scheduled;
+  private final List<ScheduledJob> scheduled = new ArrayList<>();
   private volatile JobRun lastRun;
 
-  /** The command is: store URL [user=NAME] [strict]. A strict pool has autocommit off, and is serializable. */
+  /** The command is: store URL [user=NAME] [pool=SIZE] [concurrency=N] [strict]. Strict is no autocommit, and serializable. */
   JobsDriver(ClockGuard guard, String[] words) {
     if (words[1].startsWith("jdbc:")) {
       Map<String, String> options = Driver.optionsIn(words);
@@ -31,11 +33,14 @@ final class JobsDriver {
       pool.setUsername(options.getOrDefault("user", "admin"));
       pool.setPassword("hunter2");
       pool.setMinimumIdle(0);
+      pool.setMaximumPoolSize(Integer.parseInt(options.getOrDefault("pool", "10")));
       if (options.containsKey("strict")) {
         pool.setAutoCommit(false);
         pool.setTransactionIsolation("TRANSACTION_SERIALIZABLE");
       }
-      jobs = new Jobs(JobStore.jdbc(pool), guard);
+      jobs = options.containsKey("concurrency")
+          ? new Jobs(JobStore.jdbc(pool), guard, Integer.parseInt(options.get("concurrency")))
+          : new Jobs(JobStore.jdbc(pool), guard);
     } else {
       jobs = new Jobs("memory".equals(words[1]) ? JobStore.inMemory()
           : new RedissonJobStore(LocksDriver.connect(Driver.optionsIn(words).getOrDefault("shape", "single"), words[1])), guard);
@@ -67,9 +72,9 @@ final class JobsDriver {
       case "lost" -> {
         return lastRun.isLeaseLost();
       }
-      case "schedule" -> scheduled = jobs.schedule(jobOf(words[1], options), scheduleOf(words[2], words[3]), workOf(options));
-      case "stop" -> scheduled.stop();
-      case "join" -> scheduled.close();
+      case "schedule" -> scheduled.add(jobs.schedule(jobOf(words[1], options), scheduleOf(words[2], words[3]), workOf(options)));
+      case "stop" -> scheduled.forEach(ScheduledJob::stop);
+      case "join" -> scheduled.forEach(ScheduledJob::close);
       default -> throw new IllegalArgumentException(words[0]);
     }
     return "done";
@@ -103,13 +108,8 @@ final class JobsDriver {
       lastRun = JobRun.current();
       long slotMs = run.slot().toEpochMilli();
       if (options.containsKey("transaction") || options.containsKey("caller")) {
-        try (Statement statement = run.connection().createStatement()) {
-          statement.execute("INSERT INTO payouts VALUES (" + slotMs + ")");
-          if (options.containsKey("swallow")) {
-            statement.execute(options.get("swallow").replace('_', ' '));
-          }
-        } catch (SQLException error) {
-          System.out.println("swallowed " + error);
+        for (String step : options.getOrDefault("steps", "pay").replace('_', ' ').split(";")) {
+          doStep(run, step);
         }
       }
       System.out.println("ran " + slotMs + " " + run.token() + " " + run.attempt() + " " + run.slotToken());
@@ -125,11 +125,29 @@ final class JobsDriver {
     };
   }
 
+  /** A step is SQL, or a word for something else that a work can do. Its error is swallowed. */
+  private void doStep(JobRun run, String step) throws InterruptedException {
+    try (Statement statement = run.connection().createStatement()) {
+      switch (step) {
+        case "pay" -> statement.executeUpdate("INSERT INTO payouts VALUES (" + run.slot().toEpochMilli() + ")");
+        case "hold" -> releases.acquire();
+        case "commit()" -> statement.getConnection().commit();
+        case "rollback()" -> run.connection().rollback();
+        case "autocommit()" -> run.connection().setAutoCommit(true);
+        default -> statement.execute(step);
+      }
+      System.out.println("did " + step);
+    } catch (SQLException error) {
+      System.out.println("swallowed " + error);
+    }
+  }
+
   private static Job jobOf(String name, Map<String, String> options) {
     Job job = Job.named(name).keep(Integer.parseInt(options.getOrDefault("keep", "200")));
     job = job.waitUpTo(Driver.ms(options.getOrDefault("waitMs", "0")));
     job = options.containsKey("retry") ? job.retry() : job;
     job = options.containsKey("transaction") ? job.inTransaction() : job;
+    job = options.containsKey("maxLateMs") ? job.maxLate(Driver.ms(options.get("maxLateMs"))) : job;
     return options.containsKey("catchUpMs") ? job.catchUp(Driver.ms(options.get("catchUpMs"))) : job;
   }
 

@@ -5,6 +5,10 @@ import java.util.function.BooleanSupplier;
 
 /** What a claimant wants of a ledger: one slot, or the oldest unclaimed one of a window. Nothing here does I/O. */
 final class ClaimRequest {
+  /** A retry cannot tell yet whether the slot's owner lives. */
+  static final JobResult WATCHING = JobResult.deferred("watching", "its owner's heartbeat is being watched");
+
+  final Job job;
   /** The slot, or the end of the window. */
   final long slotMs;
   /** Null for one slot. */
@@ -14,11 +18,12 @@ final class ClaimRequest {
   final long sinceMs;
   private final BooleanSupplier isStopped;
 
-  ClaimRequest(long slotMs) {
-    this(null, slotMs, slotMs, slotMs, () -> false);
+  ClaimRequest(Job job, long slotMs) {
+    this(job, null, slotMs, slotMs, slotMs, () -> false);
   }
 
-  ClaimRequest(Slots slots, long fromMs, long slotMs, long sinceMs, BooleanSupplier isStopped) {
+  ClaimRequest(Job job, Slots slots, long fromMs, long slotMs, long sinceMs, BooleanSupplier isStopped) {
+    this.job = job;
     this.slots = slots;
     this.fromMs = fromMs;
     this.slotMs = slotMs;
@@ -37,22 +42,54 @@ final class ClaimRequest {
     if (!verdict.safe()) {
       return JobResult.deferred(JobResult.CLOCK_UNSAFE, "the clock is " + verdict);
     }
+    // The wait for a connection or for the store has taken the rest of its time.
+    if (job.maxLate != null && fromMs <= slotMs && nowMs - slotMs > job.maxLate.toMillis()) {
+      return JobResult.deferred(JobResult.STOPPED, "it is too late");
+    }
     return slotMs <= nowMs ? null
         : JobResult.deferred(JobResult.SLOT_IN_FUTURE, "the clock has not reached " + Instant.ofEpochMilli(slotMs));
   }
 
-  /** The slot to claim, or Slots.NONE. The ledger's unfinished entries have been judged. */
-  long choose(Ledger ledger, boolean retries) {
+  /** Why this ledger allows no claim, or null. Its unfinished entries have been judged. */
+  JobResult refusal(Ledger ledger) {
+    if (choose(ledger) != Slots.NONE) {
+      // The slots of a schedule never overlap.
+      return ledger.entries.values().stream().filter(entry -> slots != null && entry.mayBeRunning())
+          .map(entry -> "its run for " + Instant.ofEpochMilli(entry.slotMs) + " is still going on " + entry.owner.get("host"))
+          .map(message -> JobResult.deferred(JobResult.JOB_RUNNING, message)).findFirst().orElse(null);
+    }
+    LedgerEntry claim = ledger.claimOf(slotMs);
+    if (claim != null && job.retries && claim.mayBeRunning() && !claim.isBeating) {
+      return WATCHING;
+    }
+    return JobResult.alreadyClaimed(claim == null && slots != null && slotMs >= sinceMs ? slots.covering(ledger, slotMs) : claim);
+  }
+
+  /** Adds the claim to a ledger that allows it. */
+  LedgerEntry claim(Ledger ledger, String ownerId, long nowMs) {
+    long chosenMs = choose(ledger);
+    LedgerEntry replaced = ledger.entries.get(chosenMs);
+    long attempt = replaced == null ? 1 : replaced.attempt + 1;
+    LedgerEntry entry = LedgerEntry.running(chosenMs, ledger.lastToken + 1, attempt, ownerId, nowMs);
+    ledger.add(entry);
+    ledger.prune(job.keep, slots);
+    if (job.isTransactional()) {
+      // Others see this only if something in the work commits, as MySQL's TRUNCATE does.
+      entry.setResult(LedgerEntry.FAILED, 0, "its transaction ended early");
+    }
+    return entry;
+  }
+
+  /** The slot to claim, or Slots.NONE. */
+  private long choose(Ledger ledger) {
     if (slots != null) {
       return slots.oldestUnclaimed(ledger, fromMs, slotMs);
     }
     LedgerEntry claim = ledger.claimOf(slotMs);
-    boolean isRetried = retries && claim != null && (claim.is(LedgerEntry.FAILED) || claim.is(LedgerEntry.ABANDONED));
-    return isRetried || ledger.isFree(slotMs) ? slotMs : Slots.NONE;
-  }
-
-  JobResult refusal(Ledger ledger) {
-    LedgerEntry claim = ledger.claimOf(slotMs);
-    return JobResult.alreadyClaimed(claim == null && slots != null && slotMs >= sinceMs ? slots.covering(ledger, slotMs) : claim);
+    if (claim == null) {
+      return ledger.isFree(slotMs) ? slotMs : Slots.NONE;
+    }
+    boolean replaces = job.retries || job.isTransactional() && LedgerEntry.ROLLED_BACK.equals(claim.fields.get("result"));
+    return replaces && !claim.is(LedgerEntry.SUCCEEDED) && !claim.mayBeRunning() ? slotMs : Slots.NONE;
   }
 }

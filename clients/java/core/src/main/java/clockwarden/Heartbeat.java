@@ -1,34 +1,32 @@
 package clockwarden;
 
-import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 
-/** Shows that the owner of a claim lives, from a thread of its own. The clock's verdict never stops it. */
+/** Shows that the owner of a claim lives. The clock's verdict never stops it. */
 final class Heartbeat {
-  /** A forward step on the store's host expires a heartbeat for this long at most. */
-  static final long GAP_MS = 3000;
   private static final long EVERY_MS = 2000;
-  /** Our monotonic clock may be slewed one way, and the store's the other. */
+  /** Our monotonic clock may be slewed one way, and the watcher's the other. */
   private static final double TRUSTED_MS = 0.8 * JobStore.HEARTBEAT_TTL_MS;
 
   private final JobStore store;
   private final String owner;
   private final Judgement time;
-  private final CountDownLatch stopping = new CountDownLatch(1);
-  private final Thread thread;
+  private final Future<?> beating;
   private volatile double confirmedAt;
   private volatile boolean lost;
 
   /** Sends the first one before it returns. isReplaced is asked after a gap that was long enough for a retry to get in. */
-  Heartbeat(JobStore store, String owner, Judgement time, BooleanSupplier isReplaced) {
-    this.store = store;
+  Heartbeat(Jobs jobs, String owner, BooleanSupplier isReplaced) {
+    this.store = jobs.store;
     this.owner = owner;
-    this.time = time;
+    this.time = jobs.clock.judgement;
     confirmedAt = time.now();
     store.heartbeat(owner);
-    thread = ClockGuard.daemon(() -> beatUntilStopped(isReplaced));
-    thread.start();
+    synchronized (this) {
+      beating = jobs.heartbeats.scheduleWithFixedDelay(() -> send(isReplaced), EVERY_MS, EVERY_MS, TimeUnit.MILLISECONDS);
+    }
   }
 
   /** Whether others may have taken the owner for dead. */
@@ -39,31 +37,24 @@ final class Heartbeat {
     return lost;
   }
 
-  void stop() {
-    stopping.countDown();
+  /** It waits for one that is on its way, which would otherwise stay in the store. */
+  synchronized void stop() {
+    beating.cancel(false);
     try {
-      thread.join(EVERY_MS);
-    } catch (InterruptedException error) {
-      Thread.currentThread().interrupt();
-    }
-  }
-
-  private void beatUntilStopped(BooleanSupplier isReplaced) {
-    try {
-      while (!stopping.await(EVERY_MS, TimeUnit.MILLISECONDS)) {
-        sendHeartbeat(isReplaced);
-      }
       store.leave(owner);
-    } catch (InterruptedException | RuntimeException ignored) {
-      // The heartbeat lapses by itself.
+    } catch (RuntimeException ignored) {
+      // Nobody looks at the heartbeat of a claim that has ended.
     }
   }
 
-  private void sendHeartbeat(BooleanSupplier isReplaced) {
+  private synchronized void send(BooleanSupplier isReplaced) {
+    if (beating.isCancelled()) {
+      return;
+    }
     double sentAt = time.now();
     try {
       store.heartbeat(owner);
-      if (!isLost() && time.now() - confirmedAt > GAP_MS && isReplaced.getAsBoolean()) {
+      if (!isLost() && time.now() - confirmedAt > OwnerWatch.GAP_MS && isReplaced.getAsBoolean()) {
         lost = true;
       }
       confirmedAt = sentAt;

@@ -4,6 +4,7 @@ import java.nio.charset.StandardCharsets;
 import java.sql.Connection;
 import java.time.Duration;
 import java.util.Objects;
+import java.util.concurrent.Executor;
 
 /** A job's name, and how to run it. It never changes: each method gives a new one. A bad value throws. */
 public final class Job {
@@ -13,6 +14,9 @@ public final class Job {
   int keep = 200;
   /** Null to run only the latest slot. */
   Duration catchUp;
+  Duration maxLate;
+  /** Null for the threads of Jobs. */
+  Executor executor;
   /** At most one of these is set. */
   boolean ownsTransaction;
   Transactions transactions;
@@ -44,7 +48,7 @@ public final class Job {
     return job;
   }
 
-  /** For a schedule: every slot that is at most this late is still run. By default only the latest is, up to 15 minutes late. */
+  /** For a schedule: every slot that is at most this late is still run. The latest is run anyway, however late. */
   public Job catchUp(Duration window) {
     ClockGuard.require(window.compareTo(Duration.ofSeconds(1)) >= 0 && window.compareTo(Duration.ofDays(366)) <= 0,
         "catchUp must be from 1 second to 366 days");
@@ -53,7 +57,23 @@ public final class Job {
     return job;
   }
 
-  /** How many of the newest claims are kept. Older slots count as claimed. 200 by default. */
+  /** For a schedule whose work is worthless late: a slot is given up after this time. It does not go with catchUp. */
+  public Job maxLate(Duration time) {
+    ClockGuard.require(time.compareTo(Duration.ofSeconds(1)) >= 0 && time.compareTo(Duration.ofDays(366)) <= 0,
+        "maxLate must be from 1 second to 366 days");
+    Job job = copy();
+    job.maxLate = time;
+    return job;
+  }
+
+  /** For a schedule: its slots are claimed and run on this executor's threads. They still count towards the concurrency. */
+  public Job runOn(Executor threads) {
+    Job job = copy();
+    job.executor = Objects.requireNonNull(threads, "threads");
+    return job;
+  }
+
+  /** How many of the newest claims are kept, and as many older failures. 200 by default. */
   public Job keep(int claims) {
     ClockGuard.require(claims >= 1 && claims <= 10_000, "keep must be from 1 to 10,000");
     Job job = copy();
@@ -94,6 +114,8 @@ public final class Job {
     job.retries = retries;
     job.keep = keep;
     job.catchUp = catchUp;
+    job.maxLate = maxLate;
+    job.executor = executor;
     job.ownsTransaction = ownsTransaction;
     job.transactions = transactions;
     job.callersConnection = callersConnection;

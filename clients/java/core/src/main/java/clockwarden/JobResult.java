@@ -39,7 +39,8 @@ public final class JobResult {
   }
 
   static JobResult alreadyClaimed(LedgerEntry claim) {
-    return claim == null ? new JobResult(Outcome.ALREADY_CLAIMED, "dropped", "it is older than the claims that are kept", null)
+    String dropped = "it is older than the claims that are kept, so whether it ran is not known";
+    return claim == null ? new JobResult(Outcome.ALREADY_CLAIMED, "dropped", dropped, null)
         : new JobResult(Outcome.ALREADY_CLAIMED, claim.state(),
             claim.owner.get("host") + " has claimed " + Instant.ofEpochMilli(claim.slotMs), claim);
   }
@@ -58,7 +59,7 @@ public final class JobResult {
   }
 
   /**
-   * More, as a stable code. RAN: succeeded, unrecorded (the claim will come to look abandoned) or superseded (it was retried
+   * More, as a stable code. RAN: succeeded, unrecorded (it is stored once the store is back) or superseded (it was retried
    * meanwhile). ALREADY_CLAIMED: running, succeeded, failed, abandoned or dropped. DEFERRED: clock_unsafe, slot_in_future,
    * store_unavailable or job_running.
    */

@@ -7,13 +7,13 @@ import java.time.Instant;
 public final class JobRun {
   private static final ThreadLocal<JobRun> CURRENT = new ThreadLocal<>();
 
-  private final Heartbeat heartbeat;
+  private final Claim own;
   private final LedgerEntry claim;
   private final Connection connection;
 
-  JobRun(Claimant claimant, Connection connection) {
-    this.heartbeat = claimant.heartbeat;
-    this.claim = claimant.own;
+  JobRun(Claim own, Connection connection) {
+    this.own = own;
+    this.claim = own.entry;
     this.connection = connection;
   }
 
@@ -53,10 +53,10 @@ public final class JobRun {
 
   /** True once others may take this run for dead, and start a retry or the next slot beside it. */
   public boolean isLeaseLost() {
-    return heartbeat != null && heartbeat.isLost();
+    return own.isLost();
   }
 
-  /** The connection of the claim's transaction. Do not commit or close it. It throws if the job has no transaction. */
+  /** The connection of the claim's transaction. It cannot be committed or closed. It throws if the job has no transaction. */
   public Connection connection() {
     if (connection == null) {
       throw new IllegalStateException("clockwarden: this job has no transaction");
@@ -67,6 +67,7 @@ public final class JobRun {
   <E extends Exception> void perform(Jobs.Work<E> work) throws E {
     JobRun outer = CURRENT.get();
     CURRENT.set(this);
+    own.hasBegunWork = true;
     try {
       work.run(this);
     } finally {

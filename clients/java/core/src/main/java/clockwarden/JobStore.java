@@ -4,7 +4,7 @@ import javax.sql.DataSource;
 
 /** Where claims are kept, as spec/jobs-and-locks.md has it. Each method throws a StoreException if it fails. */
 public interface JobStore {
-  /** How long a heartbeat counts, on the store's clock. */
+  /** An owner is dead once its heartbeat has not changed for this long. */
   long HEARTBEAT_TTL_MS = 60_000;
 
   /** In PostgreSQL, MySQL or MariaDB. It commits what it writes, so give the pool, and no proxy that joins transactions. */
@@ -29,8 +29,32 @@ public interface JobStore {
   /** Deletes the heartbeat. */
   void leave(String owner);
 
-  /** Whether the owner of a claim that began at this time has a heartbeat that counts. */
-  boolean isAlive(String owner, long startedAtMs);
+  /** An owner's heartbeat. A store implements this, or else isAlive, and then an owner that is alive seems to beat. */
+  default Pulse pulse(String owner) {
+    long nowMs = System.currentTimeMillis();
+    return new Pulse(nowMs, isAlive(owner, 0) ? nowMs : 0);
+  }
+
+  /** Whether the owner has a recent heartbeat, by the store's clock. */
+  default boolean isAlive(String owner, long startedAtMs) {
+    return pulse(owner).isRecent();
+  }
+
+  /** A heartbeat as it was read. */
+  final class Pulse {
+    final long storeMs;
+    final long heartbeatMs;
+
+    /** Both are on the store's clock: its time, and that of the last heartbeat, which is 0 if there is none. */
+    public Pulse(long storeMs, long heartbeatMs) {
+      this.storeMs = storeMs;
+      this.heartbeatMs = heartbeatMs;
+    }
+
+    boolean isRecent() {
+      return heartbeatMs != 0 && Math.abs(storeMs - heartbeatMs) < HEARTBEAT_TTL_MS;
+    }
+  }
 
   /** A ledger as it was read. */
   final class Revision {

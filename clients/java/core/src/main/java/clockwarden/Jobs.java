@@ -7,7 +7,10 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.TimeUnit;
 import java.util.function.BiConsumer;
 
 /** Runs each scheduled instant of a job at most once, by claiming it durably first. It is safe for use by many threads. */
@@ -21,6 +24,10 @@ public final class Jobs {
 
   final JobStore store;
   final ClockGuard clock;
+  final Scheduler scheduler;
+  final ScheduledExecutorService heartbeats = backgroundThread();
+  /** Apart from the heartbeats, since a write can wait for a row's lock. */
+  final ScheduledExecutorService lateWrites = backgroundThread();
   private final List<BiConsumer<String, Set<String>>> listeners = new CopyOnWriteArrayList<>();
 
   /** What a job does. */
@@ -30,48 +37,53 @@ public final class Jobs {
     void run(JobRun run) throws E;
   }
 
-  /** It does no I/O. */
+  /** It does no I/O. The concurrency is (the pool's size - 1) / 2 and at least 1, or 4 where no size is known. */
   public Jobs(JobStore store, ClockGuard clock) {
+    this(store, clock, store instanceof SqlStore ? PoolSize.concurrencyFor(((SqlStore) store).pool) : PoolSize.USUAL_CONCURRENCY);
+  }
+
+  /** At most this many scheduled jobs run at once. Calls of once do not count. */
+  public Jobs(JobStore store, ClockGuard clock, int concurrency) {
+    ClockGuard.require(concurrency >= 1, "concurrency must be 1 or more");
+    scheduler = new Scheduler(this, concurrency);
     this.store = Objects.requireNonNull(store, "store");
     this.clock = Objects.requireNonNull(clock, "clock");
   }
 
   /**
    * Runs the work on this thread, if it gets the claim. The slot must be the same on every host. If the work throws, the claim
-   * is kept as failed, or is undone with its transaction, and the exception is thrown on.
+   * is kept as failed, and the exception is thrown on.
    */
   public <E extends Exception> JobResult once(Job job, Instant slot, Work<E> work) throws E, InterruptedException {
     check(job, work);
-    ClockGuard.require(job.catchUp == null, "catchUp is for a schedule, not for once");
+    ClockGuard.require(job.catchUp == null && job.maxLate == null && job.executor == null,
+        "catchUp, maxLate or runOn is for a schedule, not for once");
     ClockGuard.require(!slot.isBefore(EARLIEST_SLOT) && !slot.isAfter(LATEST_SLOT), "slot must be a time since 1973");
-    ClaimRequest request = new ClaimRequest(slot.toEpochMilli());
-    Claimant claimant = new Claimant(store, clock, job);
+    ClaimRequest request = new ClaimRequest(job, slot.toEpochMilli());
+    Claimant claimant = new Claimant(this, job);
     long startedAt = System.nanoTime();
-    try {
-      while (true) {
-        JobResult result = attempt(job, claimant, request, work);
-        long pauseMs = result.outcome() == Outcome.DEFERRED ? pauseBeforeRetry(job, request, result, startedAt) : -1;
-        if (pauseMs < 0) {
-          // A claim of our own that is still to be taken back must not pass for another's.
-          result = claimant.own == null ? orClaimOfAnother(job, request, result) : result;
-          return result.outcome() == Outcome.RAN ? result : tellOfNoRun(job, result);
-        }
-        Thread.sleep(pauseMs);
+    while (true) {
+      JobResult result = attempt(claimant, request, work);
+      long pauseMs = result.outcome() == Outcome.DEFERRED ? pauseBeforeRetry(job, request, result, startedAt) : -1;
+      if (pauseMs < 0) {
+        return result.outcome() == Outcome.RAN ? result : tellOfNoRun(job, orClaimOfAnother(claimant, request, result));
       }
-    } finally {
-      claimant.withdraw();
+      Thread.sleep(pauseMs);
     }
   }
 
   /**
-   * Runs each slot once among all replicas, oldest first and one at a time. Its thread keeps the JVM alive until it is closed.
+   * Runs each slot once among all replicas, oldest first and one at a time. It keeps the JVM alive until it is closed.
    * Failures and waits are logged through System.Logger.
    */
   public ScheduledJob schedule(Job job, Schedule schedule, Work<?> work) {
     check(job, work);
     ClockGuard.require(!job.retries && job.patience.isZero() && job.callersConnection == null,
         "retry, waitUpTo and a connection of your own are for once, not for a schedule");
-    return new ScheduledJob(this, job, new Slots(Objects.requireNonNull(schedule, "schedule")), work);
+    ClockGuard.require(job.catchUp == null || job.maxLate == null, "give catchUp or maxLate, not both");
+    ScheduledJob scheduled = new ScheduledJob(this, job, new Slots(Objects.requireNonNull(schedule, "schedule")), work);
+    scheduler.add(scheduled);
+    return scheduled;
   }
 
   /**
@@ -82,23 +94,33 @@ public final class Jobs {
     listeners.add(Objects.requireNonNull(listener, "listener"));
   }
 
-  /** One attempt. Pass the same claimant to the next: it knows of a write that may have taken effect. */
-  <E extends Exception> JobResult attempt(Job job, Claimant claimant, ClaimRequest request, Work<E> work)
-      throws E, InterruptedException {
+  /** For pauses and watches. A test may advance it, and need not. */
+  double monotonicMs() {
+    return clock.judgement.now() + (clock instanceof TestGuard ? System.nanoTime() / 1e6 : 0);
+  }
+
+  /** One attempt, with an owner of its own. */
+  <E extends Exception> JobResult attempt(Claimant claimant, ClaimRequest request, Work<E> work) throws E, InterruptedException {
+    claimant.own = new Claim(this, request.job);
     JobResult result = request.deferral(clock);
-    if (result == null && job.isTransactional()) {
-      return inTransaction(job, request, work);
+    if (result != null) {
+      return result;
     }
+    if (request.job.isTransactional()) {
+      return inTransaction(claimant, request, work);
+    }
+    boolean isClaimed = false;
     try {
-      result = result == null ? claimant.claim(request) : result;
+      result = claimant.claim(store, request);
+      isClaimed = result == null;
     } catch (StoreException error) {
       result = JobResult.unavailable(error);
+    } finally {
+      if (!isClaimed) {
+        claimant.own.takeBack();
+      }
     }
-    if (result == null) {
-      return run(job, claimant, work);
-    }
-    claimant.withdraw();
-    return result;
+    return isClaimed ? run(request.job, claimant.own, work) : result;
   }
 
   JobResult tellOfNoRun(Job job, JobResult result) {
@@ -111,48 +133,32 @@ public final class Jobs {
     listeners.forEach(listener -> listener.accept(job.name, outcomes));
   }
 
-  private <E extends Exception> JobResult run(Job job, Claimant claimant, Work<E> work) throws E {
+  private <E extends Exception> JobResult run(Job job, Claim own, Work<E> work) throws E {
     try {
-      new JobRun(claimant, null).perform(work);
+      new JobRun(own, null).perform(work);
     } catch (Exception | Error error) {
-      boolean wasLost = claimant.isLost();
-      finish(claimant, LedgerEntry.FAILED);
-      tell(job, wasLost ? "lease_lost" : "failed", claimant.foundAbandoned);
+      boolean wasLost = own.isLost();
+      own.finish(LedgerEntry.FAILED);
+      tell(job, wasLost ? "lease_lost" : "failed", own.foundAbandoned);
       throw error;
     }
-    JobResult result = finish(claimant, LedgerEntry.SUCCEEDED);
-    tell(job, JobResult.SUPERSEDED.equals(result.code()) ? "lease_lost" : "succeeded", claimant.foundAbandoned);
+    JobResult result = own.finish(LedgerEntry.SUCCEEDED);
+    tell(job, JobResult.SUPERSEDED.equals(result.code()) ? "lease_lost" : "succeeded", own.foundAbandoned);
     return result;
   }
 
-  private static JobResult finish(Claimant claimant, String state) {
-    LedgerEntry claim = claimant.own;
-    // A pool gives no connection to a thread that is interrupted.
-    boolean wasInterrupted = Thread.interrupted();
-    try {
-      return claimant.finish(state) ? JobResult.ran(claim, JobResult.SUPERSEDED, "it was taken for dead, and has run twice")
-          : JobResult.ran(claim, JobResult.SUCCEEDED, "it ran");
-    } catch (StoreException error) {
-      return JobResult.ran(claim, JobResult.UNRECORDED, "its result could not be stored: " + error.getMessage());
-    } finally {
-      claimant.leaveClaim();
-      if (wasInterrupted) {
-        Thread.currentThread().interrupt();
-      }
-    }
-  }
-
-  private <E extends Exception> JobResult inTransaction(Job job, ClaimRequest request, Work<E> work)
+  private <E extends Exception> JobResult inTransaction(Claimant claimant, ClaimRequest request, Work<E> work)
       throws E, InterruptedException {
-    TransactionRun run = new TransactionRun((SqlStore) store, clock, job);
+    Claim own = claimant.own;
     String outcome = "failed";
     try {
-      JobResult result = run.attempt(request, work);
+      JobResult result = new TransactionRun((SqlStore) store, claimant, request).attempt(work);
       outcome = "succeeded";
       return result;
     } finally {
-      if (run.hasBegunWork) {
-        tell(job, outcome, run.foundAbandoned);
+      // A schedule tries again, so nothing has ended yet.
+      if (own.hasBegunWork && !(own.isUndone && request.slots != null)) {
+        tell(request.job, outcome, own.foundAbandoned);
       }
     }
   }
@@ -169,14 +175,24 @@ public final class Jobs {
   }
 
   /** A slot that another host has run needs no safe clock here, and has not been missed. */
-  private JobResult orClaimOfAnother(Job job, ClaimRequest request, JobResult result) {
+  private JobResult orClaimOfAnother(Claimant claimant, ClaimRequest request, JobResult result) {
+    if (!JobResult.CLOCK_UNSAFE.equals(result.code())) {
+      return result;
+    }
     try {
-      Ledger ledger = JobResult.CLOCK_UNSAFE.equals(result.code()) ? new Ledger(store.read(job.name).text) : null;
-      LedgerEntry claim = ledger == null ? null : ledger.claimOf(request.slotMs);
-      return claim != null && request.choose(ledger, job.retries) == Slots.NONE ? request.refusal(ledger) : result;
+      JobResult refusal = request.refusal(claimant.readWithoutUnwanted(store));
+      return refusal != null && refusal.claim != null ? refusal : result;
     } catch (StoreException error) {
       return result;
     }
+  }
+
+  /** Its thread is there only while it has a task, so Jobs need not be closed. */
+  private static ScheduledExecutorService backgroundThread() {
+    ScheduledThreadPoolExecutor executor = new ScheduledThreadPoolExecutor(1, ClockGuard::daemon);
+    executor.setKeepAliveTime(10, TimeUnit.SECONDS);
+    executor.allowCoreThreadTimeOut(true);
+    return executor;
   }
 
   private void check(Job job, Work<?> work) {

@@ -10,14 +10,17 @@ final class LedgerEntry {
   static final String SUCCEEDED = "succeeded";
   static final String FAILED = "failed";
   static final String ABANDONED = "abandoned";
+  static final String ROLLED_BACK = "rolled back";
+  static final String LAST_HEARTBEAT = "lastHeartbeatMs";
 
   final Map<Object, Object> fields;
   final long slotMs;
   final long token;
   final long attempt;
-  final long startedAtMs;
   final Map<?, ?> owner;
   final String ownerId;
+  /** Its heartbeat has just been seen to change. This is not stored. */
+  boolean isBeating;
 
   /** Throws if the stored entry is damaged. */
   LedgerEntry(Map<?, ?> stored) {
@@ -25,10 +28,10 @@ final class LedgerEntry {
     slotMs = Ledger.whole(stored.get("slotMs"));
     token = Ledger.whole(stored.get("token"));
     attempt = Ledger.whole(stored.get("attempt"));
-    startedAtMs = ((Number) stored.get("startedAtMs")).longValue();
     owner = (Map<?, ?>) stored.get("owner");
     ownerId = (String) owner.get("id");
     boolean counts = token > 0 && attempt > 0 && Ledger.whole(owner.get("pid")) > 0;
+    ClockGuard.require(stored.get("startedAtMs") instanceof Number, "entry");
     ClockGuard.require(counts && ownerId != null && List.of(RUNNING, SUCCEEDED, FAILED, ABANDONED).contains(state()), "entry");
   }
 
@@ -50,5 +53,16 @@ final class LedgerEntry {
 
   boolean isFinished() {
     return fields.get("durationMs") != null;
+  }
+
+  /** Whatever its label says. */
+  boolean mayBeRunning() {
+    return !isFinished() && !fields.containsKey(LAST_HEARTBEAT);
+  }
+
+  void setResult(String state, long durationMs, String result) {
+    fields.put("state", state);
+    fields.put("durationMs", durationMs);
+    fields.put("result", result);
   }
 }

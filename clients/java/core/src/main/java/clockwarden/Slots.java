@@ -37,9 +37,9 @@ final class Slots {
 
   /** None from before the ledger knew the schedule: something else may have run those, or the store has lost them. */
   long oldestUnclaimed(Ledger ledger, long fromMs, long toMs) {
-    long firstMs = Math.max(fromMs, Math.max(ledger.sinceMs, ledger.claimedThroughMs));
-    for (long slotMs = schedule.next(firstMs - 1); slotMs <= toMs; slotMs = schedule.next(slotMs)) {
-      if (ledger.isFree(slotMs) && covering(ledger, slotMs) == null) {
+    for (long slotMs = Math.max(fromMs, ledger.sinceMs) - 1; slotMs < toMs; ) {
+      slotMs = schedule.next(ledger.firstUnprunedFrom(slotMs + 1) - 1);
+      if (slotMs <= toMs && ledger.isFree(slotMs) && covering(ledger, slotMs) == null) {
         return slotMs;
       }
     }
@@ -48,9 +48,14 @@ final class Slots {
 
   /** The claim that another schedule, or this one in another zone, has made for what is really the same run. Or null. */
   LedgerEntry covering(Ledger ledger, long slotMs) {
-    long fromMs = slotMs - Math.min((slotMs - previous(slotMs - 1)) / 2, DAY_MS - 1);
-    long toMs = slotMs + Math.min((schedule.next(slotMs) - slotMs) / 2, DAY_MS - 1);
-    return ledger.entries.subMap(fromMs, true, toMs, true).values().stream().findFirst().orElse(null);
+    // An entry is within a midpoint if the slot's mirror image in it has not passed the neighbour.
+    Long beforeMs = ledger.entries.lowerKey(slotMs);
+    if (beforeMs != null && slotMs - beforeMs < DAY_MS && schedule.next(2 * beforeMs - slotMs) >= slotMs) {
+      return ledger.entries.get(beforeMs);
+    }
+    Long afterMs = ledger.entries.higherKey(slotMs);
+    return afterMs != null && afterMs - slotMs < DAY_MS && schedule.next(slotMs) >= 2 * afterMs - slotMs
+        ? ledger.entries.get(afterMs) : null;
   }
 
   /** Returns whether it has changed the ledger, which it does unless that has these slots already. */
@@ -62,7 +67,7 @@ final class Slots {
       return true;
     }
     // Two schedules that agree on the next slots may still differ on those that would be caught up.
-    long fromMs = Math.min(sinceMs, Math.max(catchUpFromMs, Math.max(ledger.sinceMs, ledger.claimedThroughMs)));
+    long fromMs = Math.min(sinceMs, ledger.firstUnprunedFrom(Math.max(catchUpFromMs, ledger.sinceMs)));
     if (schedule.cron().equals(ledger.cron) && schedule.zone().equals(ledger.zone)
         || hasSameSlots(schedule.parse(ledger.cron, ledger.zone), fromMs, sinceMs)) {
       return false;

@@ -2,6 +2,8 @@ package clockwarden;
 
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.Objects;
+import java.util.stream.Stream;
 
 /** What differs between the databases. */
 enum SqlDialect {
@@ -16,6 +18,10 @@ enum SqlDialect {
           + " PRIMARY KEY (kind, name)) ENGINE = InnoDB",
       "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)) DIV 1000",
       "ON DUPLICATE KEY UPDATE revision = VALUES(revision)");
+
+  /** MariaDB's own code for a failure to serialize. */
+  private static final int RECORD_HAS_CHANGED = 1020;
+  private static final int MOST_CAUSES = 100;
 
   final String columns;
   /** The server's wall clock. */
@@ -35,5 +41,13 @@ enum SqlDialect {
       throw new SQLException("claims are kept in PostgreSQL, MySQL or MariaDB, and this is " + product);
     }
     return "PostgreSQL".equals(product) ? POSTGRES : MYSQL;
+  }
+
+  /** Whether it is, or comes from, a deadlock or a failure to serialize. The same statements may work the next time. */
+  static boolean isConflict(Throwable error) {
+    return Stream.iterate(error, Objects::nonNull, Throwable::getCause).limit(MOST_CAUSES)
+        .filter(SQLException.class::isInstance).map(SQLException.class::cast)
+        .anyMatch(cause -> String.valueOf(cause.getSQLState()).matches("40001|40P01")
+            || cause.getErrorCode() == RECORD_HAS_CHANGED);
   }
 }

@@ -5,6 +5,8 @@ import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.Objects;
 import java.util.function.Function;
 import javax.sql.DataSource;
@@ -17,10 +19,7 @@ final class SqlStore implements JobStore {
   private static final String READ = "SELECT revision, document FROM clockwarden_v1" + AT_KEY;
   private static final String INSERT = "INSERT INTO clockwarden_v1 (kind, name, revision, document) VALUES ";
   private static final String MISSING_TABLE = "42P01|42S02";
-  /** A duplicate key, or a conflict at a strict isolation level. */
-  private static final String LOST_RACE = "23...|40001";
-  /** MariaDB's own code for such a conflict. */
-  private static final int RECORD_HAS_CHANGED = 1020;
+  private static final String DUPLICATE_KEY = "23...";
 
   final DataSource pool;
   private final Connection transaction;
@@ -62,8 +61,7 @@ final class SqlStore implements JobStore {
       return send(dialect -> update, (rows, changed) -> changed == 1, text, "job", job, onRevision);
     } catch (StoreException error) {
       // In a transaction, such an error has ended it.
-      if (transaction == null
-          && (hasState(error, LOST_RACE) || ((SQLException) error.getCause()).getErrorCode() == RECORD_HAS_CHANGED)) {
+      if (transaction == null && (hasState(error, DUPLICATE_KEY) || SqlDialect.isConflict(error))) {
         return false;
       }
       throw error;
@@ -81,9 +79,20 @@ final class SqlStore implements JobStore {
   }
 
   @Override
-  public boolean isAlive(String owner, long startedAtMs) {
-    return send(dialect -> "SELECT " + dialect.nowMs + " - COALESCE(MAX(revision), ?) FROM clockwarden_v1" + AT_KEY,
-        (rows, changed) -> rows.next() && rows.getLong(1) < HEARTBEAT_TTL_MS, startedAtMs, "alive", owner);
+  public Pulse pulse(String owner) {
+    return send(dialect -> "SELECT " + dialect.nowMs + ", MAX(revision) FROM clockwarden_v1" + AT_KEY,
+        (rows, changed) -> rows.next() ? new Pulse(rows.getLong(1), rows.getLong(2)) : null, "alive", owner);
+  }
+
+  /** Of all jobs, by name. */
+  Map<String, Long> revisions() {
+    return send(dialect -> "SELECT name, revision FROM clockwarden_v1 WHERE kind = ?", (rows, changed) -> {
+      Map<String, Long> revisions = new HashMap<>();
+      while (rows.next()) {
+        revisions.put(new String(rows.getBytes(1), StandardCharsets.UTF_8), rows.getLong(2));
+      }
+      return revisions;
+    }, "job");
   }
 
   void execute(String sql) {

@@ -2,6 +2,7 @@ package clockwarden;
 
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.sql.Statement;
 import java.util.UUID;
 
 /** One attempt whose claim commits with its work, or not at all. The job's row is locked meanwhile. */
@@ -9,31 +10,35 @@ final class TransactionRun {
   private static final int LOCK_POLLS = 30;
   private static final long LOCK_POLL_MS = 30;
 
-  boolean foundAbandoned;
-  boolean hasBegunWork;
   private final SqlStore pool;
-  private final ClockGuard clock;
+  private final Claimant claimant;
+  private final ClaimRequest request;
   private final Job job;
-  private final String savepoint = "SAVEPOINT clockwarden_" + UUID.randomUUID().toString().substring(0, 8);
+  private final Claim own;
+  private final String beforeClaim = "SAVEPOINT clockwarden_" + UUID.randomUUID().toString().substring(0, 8);
+  private final String beforeWork = beforeClaim + "_work";
   private JobResult result;
   private Exception workFailure;
 
-  TransactionRun(SqlStore pool, ClockGuard clock, Job job) {
+  TransactionRun(SqlStore pool, Claimant claimant, ClaimRequest request) {
     this.pool = pool;
-    this.clock = clock;
-    this.job = job;
+    this.claimant = claimant;
+    this.request = request;
+    job = request.job;
+    own = claimant.own;
   }
 
   @SuppressWarnings("unchecked")
-  <E extends Exception> JobResult attempt(ClaimRequest request, Jobs.Work<E> work) throws E, InterruptedException {
+  <E extends Exception> JobResult attempt(Jobs.Work<E> work) throws E, InterruptedException {
     try {
       if (job.callersConnection != null) {
-        within(job.callersConnection, request, work);
+        within(job.callersConnection, work);
       } else {
         addRow();
         Transactions transactions = job.ownsTransaction ? this::inOwnTransaction : job.transactions;
-        transactions.run(connection -> within(connection, request, work));
+        transactions.run(connection -> within(connection, work));
       }
+      own.isUndone = false;
       return result;
     } catch (Exception error) {
       if (workFailure != null) {
@@ -43,56 +48,88 @@ final class TransactionRun {
         throw (InterruptedException) error;
       }
       // The failure may have ended the caller's transaction, which they must not go on to commit.
-      if (!hasBegunWork && job.callersConnection == null) {
+      if (!own.hasBegunWork && job.callersConnection == null) {
         return JobResult.unavailable(error);
       }
-      String fix = job.callersConnection == null ? "the slot has run only if it has a claim" : "roll it back";
+      String fix = job.callersConnection == null ? "the slot has run only if its claim has succeeded" : "roll it back";
       throw new StoreException("the transaction of " + job.name + " has failed (" + error.getMessage() + "); " + fix, error);
     }
   }
 
-  private void within(Connection connection, ClaimRequest request, Jobs.Work<?> work) throws Exception {
+  private void within(Connection connection, Jobs.Work<?> work) throws Exception {
     if (connection.getAutoCommit()) {
       throw new SQLException("its connection to the store's database is in no transaction");
     }
     SqlStore store = new SqlStore(pool.pool, connection);
-    store.execute(savepoint);
+    WorkConnection forWork = new WorkConnection(connection);
+    store.execute(beforeClaim);
     try {
       if (job.callersConnection != null && store.select("", job.name).number == 0) {
-        store.execute("ROLLBACK TO " + savepoint);
+        store.execute("ROLLBACK TO " + beforeClaim);
         addRow();
       }
-      Claimant claimant = new Claimant(store, clock, job);
-      result = lockRow(store) ? claimant.claim(request)
+      result = lockRow(store) ? claimant.claim(store, request)
           : JobResult.deferred(JobResult.JOB_RUNNING, "another transaction is running this job");
       if (result == null) {
-        hasBegunWork = true;
-        foundAbandoned = claimant.foundAbandoned;
-        store.execute(savepoint + "_open");
-        perform(new JobRun(claimant, connection), work);
+        store.execute(beforeWork);
+        own.isUndone = true;
+        perform(forWork, work);
+        if (job.callersConnection == null && SqlDialect.of(connection) == SqlDialect.POSTGRES) {
+          // At the commit, a deferred constraint would undo the slot again and again.
+          executeWithNoTimeout(connection, "SET CONSTRAINTS ALL IMMEDIATE");
+        }
         // An error that the work has swallowed, or MySQL's DDL, may have ended the transaction. Then this fails.
-        store.execute("RELEASE " + savepoint + "_open");
-        claimant.finish(LedgerEntry.SUCCEEDED);
-        result = JobResult.ran(claimant.own, JobResult.SUCCEEDED, "it ran");
+        store.execute("RELEASE " + beforeWork);
+        own.setResult(LedgerEntry.SUCCEEDED, null);
+        own.record(store);
+        result = JobResult.ran(own.entry, JobResult.SUCCEEDED, "it ran");
       }
     } catch (Exception | Error error) {
       try {
-        store.execute("ROLLBACK TO " + savepoint);
-      } catch (StoreException second) {
+        undo(connection, store, forWork.conflict != null || SqlDialect.isConflict(error));
+      } catch (SQLException | StoreException second) {
         error.addSuppressed(second);
       }
       throw error;
     }
     // A refusal may have recorded the schedule. A deferral may have left a claim.
-    store.execute((result.outcome() == JobResult.Outcome.DEFERRED ? "ROLLBACK TO " : "RELEASE ") + savepoint);
+    store.execute((result.outcome() == JobResult.Outcome.DEFERRED ? "ROLLBACK TO " : "RELEASE ") + beforeClaim);
   }
 
-  private void perform(JobRun run, Jobs.Work<?> work) throws Exception {
+  private void perform(WorkConnection forWork, Jobs.Work<?> work) throws Exception {
     try {
-      run.perform(work);
+      new JobRun(own, forWork.connection).perform(work);
     } catch (Exception error) {
       workFailure = error;
       throw error;
+    }
+    if (forWork.conflict != null) {
+      throw forWork.conflict;
+    }
+  }
+
+  private void undo(Connection connection, SqlStore store, boolean isConflict) throws SQLException {
+    if (job.callersConnection != null) {
+      try {
+        executeWithNoTimeout(connection, "ROLLBACK TO " + beforeClaim);
+      } catch (SQLException error) {
+        // Their transaction has ended, and what the work has written since must not commit.
+        connection.rollback();
+      }
+    } else if (own.hasBegunWork && !isConflict) {
+      executeWithNoTimeout(connection, "ROLLBACK TO " + beforeWork);
+      own.setResult(LedgerEntry.FAILED, LedgerEntry.ROLLED_BACK);
+      own.record(store);
+      // Past a framework, which would write what it holds back and tell its listeners of a commit. It then rolls back nothing.
+      connection.commit();
+      own.isUndone = false;
+    }
+  }
+
+  /** For a statement whose time grows with the work. */
+  private static void executeWithNoTimeout(Connection connection, String sql) throws SQLException {
+    try (Statement statement = connection.createStatement()) {
+      statement.execute(sql);
     }
   }
 
@@ -105,16 +142,17 @@ final class TransactionRun {
 
   /** It polls, because a statement that waits for a lock would run into its time limit and lose the connection. */
   private boolean lockRow(SqlStore store) throws InterruptedException {
-    for (int poll = 0; poll < LOCK_POLLS; poll++) {
-      if (store.select(" FOR UPDATE SKIP LOCKED", job.name).number > 0) {
-        return true;
+    for (int poll = 1; store.select(" FOR UPDATE SKIP LOCKED", job.name).number == 0; poll++) {
+      // A schedule gives up its place, and looks again later.
+      if (poll == LOCK_POLLS || request.slots != null) {
+        if (store.select("", job.name).number == 0) {
+          throw new StoreException("it is on another database than the store, or its snapshot is older than the job", null);
+        }
+        return false;
       }
       Thread.sleep(LOCK_POLL_MS);
     }
-    if (store.select("", job.name).number == 0) {
-      throw new StoreException("it is on another database than the store, or its snapshot is older than the job", null);
-    }
-    return false;
+    return true;
   }
 
   private void inOwnTransaction(Transactions.Body body) throws Exception {
@@ -125,8 +163,12 @@ final class TransactionRun {
         body.run(connection);
         connection.commit();
       } catch (Exception | Error error) {
-        connection.rollback();
-        connection.setAutoCommit(usual);
+        try {
+          connection.rollback();
+          connection.setAutoCommit(usual);
+        } catch (SQLException second) {
+          error.addSuppressed(second);
+        }
         throw error;
       }
       connection.setAutoCommit(usual);

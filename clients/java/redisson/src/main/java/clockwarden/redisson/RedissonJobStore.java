@@ -45,8 +45,12 @@ public final class RedissonJobStore implements JobStore {
   }
 
   @Override
-  public boolean isAlive(String owner, long startedAtMs) {
-    return "1".equals(run("return tostring(redis.call('exists', KEYS[1]))", ALIVE + owner));
+  public Pulse pulse(String owner) {
+    String[] fields = run("local time = redis.call('time')\n"
+        + "return time[1] .. ' ' .. time[2] .. ' ' .. redis.call('pttl', KEYS[1])", ALIVE + owner).split(" ");
+    long nowMs = Long.parseLong(fields[0]) * 1000 + Long.parseLong(fields[1]) / 1000;
+    long leftMs = Long.parseLong(fields[2]);
+    return new Pulse(nowMs, leftMs < 0 ? 0 : nowMs + leftMs - HEARTBEAT_TTL_MS);
   }
 
   /** Always as a write, since Redisson sends reads to a replica, which may lag. */
