@@ -3,6 +3,7 @@ import { Locks } from '../../../clients/node/index.ts';
 import { channelOf } from '../../../clients/node/locks/layout.ts';
 import { WakeUps } from '../../../clients/node/locks/wake-ups.ts';
 import { serverOf } from '../../../clients/node/redis/server.ts';
+import { freeTcpPort } from '../../rig/ports.ts';
 import { CONNECT, startCluster, startMany } from '../../rig/redis.ts';
 import { stubAgent, stubClock } from '../../rig/stubs.ts';
 import { test } from '../../rig/test.ts';
@@ -112,6 +113,22 @@ describe.concurrent('with the real Redisson', () => {
       await ask('tryLockAsync', 'b'),
       await java.ask('multiLock', 'c', 'd'),
     ]).toEqual(['1', 'true', 'true']);
+  });
+
+  test('a guarded lock says why it waits, and throws after a minute with no agent', async ({ rig }) => {
+    const [{ java, redis }, port] = [await deployment(rig, 'single', 'ioredis'), await freeTcpPort()];
+    await java.ask('simulate', Date.now(), `url=http://127.0.0.1:${port}`);
+    await java.poll();
+    await java.ask('startLock', 'job', 'guarded');
+    await until(() =>
+      /no guarded lock is taken, since the clock is not safe \(unknown\)/.test(java.stdout + java.stderr),
+    );
+    await java.move(59_000, 59_000, 0);
+    expect(await java.ask('tryLock', 'job', 300, 'guarded')).toBe('false');
+    expect(java.stdout).not.toContain('ended');
+    await java.move(2000, 2000, 0);
+    await until(() => /^ended .*IllegalStateException.*not safe \(unknown\)/m.test(java.stdout));
+    expect(await redis.keys('*')).toEqual([]);
   });
 
   test('a guarded lock is given back if the clock went bad during the wait, and taken once it is safe', async ({

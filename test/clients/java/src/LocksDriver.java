@@ -37,6 +37,10 @@ final class LocksDriver {
       case "tryLockAsync" -> lock.tryLockAsync().get();
       case "lockAsync" -> lock.lockAsync().get();
       case "fencedLock" -> fenced.lockAndGetToken();
+      case "startLock" -> {
+        new Thread(() -> System.out.println("ended " + Driver.resultOf(fenced::lockAndGetToken))).start();
+        yield "done";
+      }
       case "tryFencedLock" -> fenced.tryLockAndGetToken();
       case "multiLock" -> GuardedLocks.guard(redisson.getMultiLock(lock, redisson.getLock(words[2])), guard).tryLock();
       case "unlock" -> {

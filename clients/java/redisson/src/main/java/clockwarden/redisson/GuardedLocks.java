@@ -9,15 +9,22 @@ import java.time.Duration;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 import org.redisson.api.RFencedLock;
 import org.redisson.api.RLock;
 import org.redisson.misc.CompletableFutureWrapper;
 
 /**
  * Redisson's locks, taken only on a safe clock. A call that may wait for the lock waits for the clock too. Renewal and release
- * are never refused. Nor is a holder's further hold, unless the call is asynchronous or the lock is a multi lock.
+ * are never refused. Nor is a holder's further hold, unless the call is asynchronous or the lock is a multi lock. Refusals are
+ * logged, and a call with no time limit throws an IllegalStateException after a minute with no agent.
  */
 public final class GuardedLocks {
+  private static final System.Logger LOG = System.getLogger("clockwarden");
+  private static final long WARN_EVERY_NS = 10_000_000_000L;
+  /** For all locks, since a program may guard a new one for each call. */
+  private static final AtomicLong WARNED_AT = new AtomicLong(System.nanoTime() - WARN_EVERY_NS);
+
   private GuardedLocks() {}
 
   /** Also for a fair, read, write or multi lock. Guard a multi lock as a whole, and not its parts. */
@@ -36,6 +43,8 @@ public final class GuardedLocks {
 
   private static final class Gate implements InvocationHandler {
     private static final long RETRY_MS = 100;
+    /** Longer than a restart of the agent. */
+    private static final long NO_AGENT_MS = 60_000;
 
     private final RLock lock;
     private final ClockGuard clock;
@@ -63,8 +72,9 @@ public final class GuardedLocks {
       if (verdict.safe()) {
         return call(method, args);
       }
+      warn(verdict);
       return new CompletableFutureWrapper<>(tries ? CompletableFuture.completedFuture(refused)
-          : CompletableFuture.failedFuture(new IllegalStateException("clockwarden: the clock is " + verdict)));
+          : CompletableFuture.failedFuture(refusal(verdict)));
     }
 
     private Object take(Method method, Object[] args, boolean tries, Object refused) throws Throwable {
@@ -72,6 +82,7 @@ public final class GuardedLocks {
       TimeUnit unit = tries && args != null ? (TimeUnit) args[args.length - 1] : null;
       long waitMs = unit != null ? unit.toMillis((Long) args[0]) : tries ? 0 : Long.MAX_VALUE;
       long startedAt = System.nanoTime();
+      long heardMs = clock.steadyNow();
       boolean wasInterrupted = false;
       try {
         for (boolean isFirst = true; ; isFirst = false) {
@@ -79,7 +90,8 @@ public final class GuardedLocks {
           if (!isFirst && leftMs <= 0) {
             return refused;
           }
-          if ((isFirst ? clock.check() : clock.peek()).safe() || isFirst && holds() > 0) {
+          ClockGuard.Verdict verdict = isFirst ? clock.check() : clock.peek();
+          if (verdict.safe() || isFirst && holds() > 0) {
             if (unit != null && !isFirst) {
               args[0] = unit.convert(Duration.ofMillis(leftMs));
             }
@@ -89,6 +101,13 @@ public final class GuardedLocks {
               return result;
             }
             lock.unlock();
+          } else {
+            warn(verdict);
+          }
+          if (verdict.safe() || verdict.reasons().stream().noneMatch(reason -> "agent_unreachable".equals(reason.code()))) {
+            heardMs = clock.steadyNow();
+          } else if (!tries && clock.steadyNow() - heardMs >= NO_AGENT_MS) {
+            throw refusal(verdict);
           }
           try {
             Thread.sleep(Math.max(0, Math.min(RETRY_MS, leftMs)));
@@ -103,6 +122,17 @@ public final class GuardedLocks {
         if (wasInterrupted) {
           Thread.currentThread().interrupt();
         }
+      }
+    }
+
+    private static IllegalStateException refusal(ClockGuard.Verdict verdict) {
+      return new IllegalStateException("clockwarden: the clock is " + verdict);
+    }
+
+    private static void warn(ClockGuard.Verdict verdict) {
+      long last = WARNED_AT.get();
+      if (System.nanoTime() - last >= WARN_EVERY_NS && WARNED_AT.compareAndSet(last, System.nanoTime())) {
+        LOG.log(System.Logger.Level.WARNING, "no guarded lock is taken, since the clock is " + verdict);
       }
     }
 
