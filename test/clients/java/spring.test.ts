@@ -57,11 +57,12 @@ describe.concurrent('@RunOnce on Spring Boot 3', { timeout: 400_000 }, () => {
     });
     expect(await paid()).toEqual(before);
     const { stdout } = await rig.cli(['jobs', ...store.flags, '--json', '--grace', '1s']);
-    const [{ schedule, zone, missed }] = JSON.parse(stdout).jobs;
-    expect([schedule, zone, missed.slice(0, 2).map(Date.parse)]).toEqual([
+    const [{ schedule, zone, failed, missed }] = JSON.parse(stdout).jobs;
+    expect([schedule, zone, failed.map(Date.parse), Date.parse(missed[0])]).toEqual([
       '* * * * * *',
       'Etc/GMT-8',
-      [failedMs, before.at(-1) + 1000],
+      [failedMs],
+      before.at(-1) + 1000,
     ]);
 
     // It is told to stop in the middle of a run, which it finishes.
@@ -81,7 +82,7 @@ describe.concurrent('@RunOnce on Spring Boot 3', { timeout: 400_000 }, () => {
       '--spring.main.lazy-initialization=true',
     ]);
     const slots = await until(paid, (all) => all.at(-1) > restartedMs, SLOWLY);
-    expect(slots).toEqual(everyMs(1000, slots[0], slots.at(-1)));
+    expect(slots).toEqual(everyMs(1000, slots[0], slots.at(-1)).filter((slotMs) => slotMs !== failedMs));
   });
 
   test('through Redisson, neither repeats nor skips a slot when its only host steps both ways', async ({ rig }) => {
@@ -134,6 +135,16 @@ describe.concurrent('@RunOnce on Spring Boot 3', { timeout: 400_000 }, () => {
       AlsoLocked: has('remove @SchedulerLock'),
       CommitsApart: has('must join the transaction'),
       InNoTransaction: has('must join the transaction'),
+      OtherManager: has('must use a transaction manager of the primary DataSource'),
+      OtherManagerOfClass: has('must use a transaction manager of the primary DataSource'),
+      OtherManagerByQualifier: has('must use a transaction manager of the primary DataSource'),
+      OtherManagerByDefault: has('must use a transaction manager of the primary DataSource'),
+      JakartaCommitsApart: has('must join the transaction'),
+      ReadOnly: has('must not be readOnly'),
+      KeepsFailure: has('must not have noRollbackFor'),
+      JakartaKeepsFailure: has('must not have noRollbackFor'),
+      LateAndCatchingUp: has('give catchUp or maxLate, not both'),
+      NoScheduler: has("No bean named 'absent'"),
       InBackground: has('not be @Async'),
       Returns: has('must be void'),
       FiveFields: has('6 fields'),

@@ -5,15 +5,22 @@ import clockwarden.JobStore;
 import clockwarden.TestGuard;
 import clockwarden.spring.ClockwardenAutoConfiguration;
 import clockwarden.spring.RunOnce;
+import jakarta.transaction.Transactional.TxType;
 import java.util.concurrent.Future;
+import javax.sql.DataSource;
 import net.javacrumbs.shedlock.spring.annotation.SchedulerLock;
+import org.springframework.beans.factory.annotation.Qualifier;
 import org.springframework.context.annotation.AnnotationConfigApplicationContext;
 import org.springframework.core.NestedExceptionUtils;
+import org.springframework.jdbc.datasource.DriverManagerDataSource;
+import org.springframework.jdbc.support.JdbcTransactionManager;
 import org.springframework.scheduling.annotation.Async;
 import org.springframework.scheduling.annotation.EnableScheduling;
 import org.springframework.scheduling.annotation.Scheduled;
 import org.springframework.scheduling.annotation.ScheduledAnnotationBeanPostProcessor;
+import org.springframework.transaction.TransactionManager;
 import org.springframework.transaction.annotation.Propagation;
+import org.springframework.transaction.annotation.TransactionManagementConfigurer;
 import org.springframework.transaction.annotation.Transactional;
 
 /** Starts a context with each of its beans, and prints what came of it. */
@@ -29,6 +36,14 @@ final class Misuses {
         context.registerBean(ClockGuard.class, () -> new TestGuard());
         if (bean != NoStore.class) {
           context.registerBean(JobStore.class, JobStore::inMemory);
+        }
+        if (bean.getSimpleName().startsWith("OtherManager")) {
+          DataSource pool = new DriverManagerDataSource();
+          context.registerBean(DataSource.class, () -> pool);
+          context.registerBean("own", TransactionManager.class,
+              () -> new JdbcTransactionManager(pool), it -> it.setPrimary(true));
+          context.registerBean("other", TransactionManager.class,
+              () -> new JdbcTransactionManager(new DriverManagerDataSource()));
         }
         context.register(Right.class, bean, ClockwardenAutoConfiguration.class);
         context.refresh();
@@ -82,6 +97,61 @@ final class Misuses {
   @Transactional(propagation = Propagation.NOT_SUPPORTED)
   static class InNoTransaction {
     @Scheduled(cron = CRON) @RunOnce(value = "a", transaction = true)
+    void run() {}
+  }
+
+  static class OtherManager {
+    @Scheduled(cron = CRON) @RunOnce(value = "a", transaction = true) @Transactional("other")
+    void run() {}
+  }
+
+  @Transactional(transactionManager = "other")
+  static class OtherManagerOfClass {
+    @Scheduled(cron = CRON) @RunOnce(value = "a", transaction = true)
+    void run() {}
+  }
+
+  @Qualifier("other")
+  static class OtherManagerByQualifier {
+    @Scheduled(cron = CRON) @RunOnce(value = "a", transaction = true) @Transactional
+    void run() {}
+  }
+
+  record OtherManagerByDefault(@Qualifier("other") TransactionManager annotationDrivenTransactionManager)
+      implements TransactionManagementConfigurer {
+    @Scheduled(cron = CRON) @RunOnce(value = "a", transaction = true) @jakarta.transaction.Transactional
+    void run() {}
+  }
+
+  static class JakartaCommitsApart {
+    @Scheduled(cron = CRON) @RunOnce(value = "a", transaction = true) @jakarta.transaction.Transactional(TxType.REQUIRES_NEW)
+    void run() {}
+  }
+
+  @Transactional(readOnly = true)
+  static class ReadOnly {
+    @Scheduled(cron = CRON) @RunOnce(value = "a", transaction = true)
+    void run() {}
+  }
+
+  static class KeepsFailure {
+    @Scheduled(cron = CRON) @RunOnce(value = "a", transaction = true) @Transactional(noRollbackFor = Exception.class)
+    void run() {}
+  }
+
+  @jakarta.transaction.Transactional(dontRollbackOn = Exception.class)
+  static class JakartaKeepsFailure {
+    @Scheduled(cron = CRON) @RunOnce(value = "a", transaction = true)
+    void run() {}
+  }
+
+  static class LateAndCatchingUp {
+    @Scheduled(cron = CRON) @RunOnce(value = "a", catchUp = "1h", maxLate = "1m")
+    void run() {}
+  }
+
+  static class NoScheduler {
+    @Scheduled(cron = CRON, scheduler = "absent") @RunOnce("a")
     void run() {}
   }
 

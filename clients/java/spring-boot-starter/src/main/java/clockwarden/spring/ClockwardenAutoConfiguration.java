@@ -54,14 +54,15 @@ public class ClockwardenAutoConfiguration {
     }
     Assert.state(beans.getBeanProvider(DataSource.class).getIfAvailable() != null,
         "clockwarden has nowhere to keep claims: add a DataSource or a JobStore bean, or set clockwarden.job-store=redisson");
-    return JdbcBeans.store(beans);
+    return JobStore.jdbc(JdbcBeans.poolOf(beans));
   }
 
   @Bean
   @Lazy
   @ConditionalOnMissingBean
-  Jobs clockwardenJobs(JobStore store, ClockGuard clock, ObjectProvider<ClockwardenMeters> meters) {
-    Jobs jobs = new Jobs(store, clock);
+  Jobs clockwardenJobs(
+      JobStore store, ClockGuard clock, ClockwardenProperties properties, ObjectProvider<ClockwardenMeters> meters) {
+    Jobs jobs = properties.concurrency() == null ? new Jobs(store, clock) : new Jobs(store, clock, properties.concurrency());
     meters.ifAvailable(available -> available.watch(jobs));
     return jobs;
   }

@@ -21,8 +21,9 @@ import org.springframework.boot.context.properties.bind.DefaultValue;
  * @param poll Polls this often, in place of following the agent's stream.
  * @param timeout How long one request to the agent may take.
  * @param jobStore Where claims are kept: in the application's DataSource, or through its RedissonClient.
- * @param catchUp How late a slot may still run, or "latest".
+ * @param catchUp How late the slots before the latest still run, or "latest" for none.
  * @param keep How many of each job's newest claims are kept.
+ * @param concurrency How many scheduled jobs run at once. By default (the pool's size - 1) / 2, or 4.
  */
 @ConfigurationProperties("clockwarden")
 record ClockwardenProperties(
@@ -40,7 +41,8 @@ record ClockwardenProperties(
     // Not "store": Spring would read it from CLOCKWARDEN_STORE, which holds a URL for the commands.
     @DefaultValue("jdbc") Store jobStore,
     @DefaultValue("15m") String catchUp,
-    @DefaultValue("200") int keep) {
+    @DefaultValue("200") int keep,
+    Integer concurrency) {
 
   /** It is never guessed from the class path: a new dependency would move the claims, and repeat a slot. */
   enum Store { JDBC, REDISSON }

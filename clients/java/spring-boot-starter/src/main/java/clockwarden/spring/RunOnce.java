@@ -17,8 +17,11 @@ public @interface RunOnce {
   /** The job's name, of up to 64 bytes. It has no default, since a name that followed the method's would change with it. */
   String value();
 
-  /** How late a slot may still run, such as 24h. With "latest", only the latest does. By default clockwarden.catch-up. */
+  /** How late the slots before the latest still run, such as 24h, or "latest" for none. By default clockwarden.catch-up. */
   String catchUp() default "";
+
+  /** For work that is worthless late: only the latest slot runs, and at most this late. It does not go with catchUp. */
+  String maxLate() default "";
 
   /** The claim and the method share one transaction of Spring's, so each slot takes effect exactly once in that database. */
   boolean transaction() default false;

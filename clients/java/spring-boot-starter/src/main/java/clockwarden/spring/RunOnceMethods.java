@@ -1,29 +1,17 @@
 package clockwarden.spring;
 
-import clockwarden.Job;
-import clockwarden.Jobs;
-import clockwarden.Schedule;
 import clockwarden.ScheduledJob;
-import java.lang.reflect.Method;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
-import org.springframework.aop.framework.AopProxyUtils;
+import java.util.stream.Collectors;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.context.SmartLifecycle;
-import org.springframework.scheduling.support.ScheduledMethodRunnable;
 
 /** Runs the methods with RunOnce while the application runs. It holds no lock, which could cross that of the beans. */
 final class RunOnceMethods implements SmartLifecycle {
-  record Declared(String name, Job job, boolean inTransaction, Schedule schedule, Object bean, Method method) {
-    /** Spring destroys the bean behind a proxy. */
-    boolean isOf(Object other) {
-      return bean == other || AopProxyUtils.getSingletonTarget(bean) == other;
-    }
-  }
-
   private final BeanFactory beans;
-  private final Map<String, Declared> declared = new ConcurrentHashMap<>();
+  private final Map<String, RunOnceMethod> declared = new ConcurrentHashMap<>();
   private final Map<String, ScheduledJob> scheduled = new ConcurrentHashMap<>();
   private volatile boolean running;
 
@@ -31,14 +19,14 @@ final class RunOnceMethods implements SmartLifecycle {
     this.beans = beans;
   }
 
-  void add(Declared method) {
-    Declared other = declared.putIfAbsent(method.name, method);
+  void add(RunOnceMethod method) {
+    RunOnceMethod other = declared.putIfAbsent(method.name(), method);
     if (other != null) {
-      throw new IllegalArgumentException("the job \"" + method.name + "\" has a schedule already, on " + other.method.getName()
-          + "; give each schedule its own name, on a method with one @Scheduled");
+      throw new IllegalArgumentException("the job \"" + method.name() + "\" has a schedule already, on "
+          + other.method().getName() + "; give each schedule its own name, on a method with one @Scheduled");
     }
     if (running) {
-      schedule(method);
+      schedule(List.of(method));
     }
   }
 
@@ -47,10 +35,10 @@ final class RunOnceMethods implements SmartLifecycle {
   }
 
   void remove(Object bean) {
-    for (Declared method : declared.values()) {
+    for (RunOnceMethod method : declared.values()) {
       if (method.isOf(bean)) {
-        declared.remove(method.name);
-        ScheduledJob job = scheduled.remove(method.name);
+        declared.remove(method.name());
+        ScheduledJob job = scheduled.remove(method.name());
         if (job != null) {
           job.stop();
         }
@@ -61,7 +49,7 @@ final class RunOnceMethods implements SmartLifecycle {
   @Override
   public void start() {
     running = true;
-    declared.values().forEach(this::schedule);
+    schedule(List.copyOf(declared.values()));
   }
 
   @Override
@@ -92,10 +80,9 @@ final class RunOnceMethods implements SmartLifecycle {
     return stopping;
   }
 
-  private void schedule(Declared method) {
-    Job job = method.inTransaction ? method.job.inTransaction(JdbcBeans.transactions(beans)) : method.job;
-    Runnable call = new ScheduledMethodRunnable(method.bean, method.method);
-    Jobs jobs = beans.getBean(Jobs.class);
-    scheduled.computeIfAbsent(method.name, name -> jobs.schedule(job, method.schedule, run -> call.run()));
+  /** None starts unless all can. */
+  private void schedule(List<RunOnceMethod> methods) {
+    methods.stream().collect(Collectors.toMap(RunOnceMethod::name, method -> method.prepare(beans)))
+        .forEach((name, start) -> scheduled.computeIfAbsent(name, absent -> start.get()));
   }
 }

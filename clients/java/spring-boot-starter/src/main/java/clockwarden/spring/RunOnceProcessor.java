@@ -4,7 +4,6 @@ import clockwarden.Job;
 import java.lang.reflect.Method;
 import java.time.ZoneId;
 import org.springframework.aop.framework.AopProxyUtils;
-import org.springframework.aop.support.AopUtils;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.boot.convert.DurationStyle;
 import org.springframework.core.annotation.AnnotatedElementUtils;
@@ -20,7 +19,7 @@ import org.springframework.util.StringUtils;
 import org.springframework.util.StringValueResolver;
 
 /**
- * Stands in for the processor that EnableScheduling brings. A method with RunOnce never reaches Spring's scheduler, which sets
+ * Stands in for the processor that EnableScheduling brings. A method with RunOnce never gets Spring's trigger, which sets
  * an alarm by the wall clock, and so fires early, late or not at all after a step. All others go to it as ever.
  */
 final class RunOnceProcessor extends ScheduledAnnotationBeanPostProcessor {
@@ -73,18 +72,17 @@ final class RunOnceProcessor extends ScheduledAnnotationBeanPostProcessor {
         "the method must be void, take no argument and not be @Async, since a slot has run when it returns");
     require(!MergedAnnotations.from(method, SearchStrategy.TYPE_HIERARCHY).isPresent(SHEDLOCK), method,
         "remove @SchedulerLock, since a slot that it skips would count as run");
-    require(!once.transaction() || JdbcBeans.joinsTransaction(method, type), method,
-        "with transaction = true, its @Transactional must join the transaction, or a slot could take effect twice");
+    require(once.catchUp().isEmpty() || once.maxLate().isEmpty() || "latest".equals(resolve(once.catchUp())), method,
+        "give catchUp or maxLate, not both");
     methods = beans.getBean(RunOnceMethods.class);
     try {
       String zone = resolve(scheduled.zone());
       ZoneId zoneId = zone.isEmpty() ? ZoneId.systemDefault() : StringUtils.parseTimeZoneString(zone).toZoneId();
-      // On the proxy, so that the method's own @Transactional and other advice apply.
-      Method invocable = AopUtils.selectInvocableMethod(method, bean.getClass());
-      methods.add(new RunOnceMethods.Declared(
-          resolve(once.value()), jobOf(once), once.transaction(), new CronSchedule(cron, zoneId), bean, invocable));
+      String name = resolve(once.value());
+      methods.add(new RunOnceMethod(name, jobOf(name, once), once.transaction(), resolve(scheduled.scheduler()),
+          new CronSchedule(cron, zoneId), bean, method));
     } catch (IllegalArgumentException error) {
-      require(false, method, error.getMessage());
+      throw RunOnceMethod.misuse(method, error.getMessage());
     }
   }
 
@@ -101,9 +99,12 @@ final class RunOnceProcessor extends ScheduledAnnotationBeanPostProcessor {
     }
   }
 
-  private Job jobOf(RunOnce once) {
+  private Job jobOf(String name, RunOnce once) {
     ClockwardenProperties properties = beans.getBean(ClockwardenProperties.class);
-    Job job = Job.named(resolve(once.value())).keep(properties.keep());
+    Job job = Job.named(name).keep(properties.keep());
+    if (!once.maxLate().isEmpty()) {
+      return job.maxLate(DurationStyle.detectAndParse(resolve(once.maxLate())));
+    }
     String catchUp = once.catchUp().isEmpty() ? properties.catchUp() : resolve(once.catchUp());
     return "latest".equals(catchUp) ? job : job.catchUp(DurationStyle.detectAndParse(catchUp));
   }
@@ -115,8 +116,7 @@ final class RunOnceProcessor extends ScheduledAnnotationBeanPostProcessor {
 
   private static void require(boolean condition, Method method, String message) {
     if (!condition) {
-      throw new IllegalStateException(
-          "@RunOnce on " + method.getDeclaringClass().getName() + "." + method.getName() + ": " + message);
+      throw RunOnceMethod.misuse(method, message);
     }
   }
 }
