@@ -230,6 +230,18 @@ describe.concurrent('Java jobs', () => {
     ]);
   });
 
+  test("take an earlier release's claim with no heartbeat yet for running, but only at first", async ({ rig }) => {
+    const { store, ledger, startJava } = await sharedStore(rig, 'PostgreSQL');
+    const java = await startJava(LATER);
+    await java.ask('once', 'job', SLOT);
+    const stored = await ledger('job');
+    Object.assign(stored.entries[0], { state: 'running', durationMs: null });
+    await store.ledgerOf('old').propose(0, JSON.stringify(stored));
+    expect(await java.ask('once', 'old', SLOT)).toMatch(/^ALREADY_CLAIMED running/);
+    await java.ask('advance', 6000);
+    expect(await java.ask('once', 'old', SLOT)).toMatch(/^ALREADY_CLAIMED abandoned/);
+  });
+
   test('learn that they were taken for dead and retried, and keep both results', async ({ rig }) => {
     const { jobs, store, query, startJava } = await sharedStore(rig, 'PostgreSQL');
     const java = await startJava(LATER);

@@ -20,7 +20,7 @@ final class ScenarioDriver {
     for (Object each : (List<?>) input.get("looks")) {
       Map<?, ?> look = (Map<?, ?>) each;
       ledger = new Ledger(JsonWriter.write(input.get("ledger")));
-      watch.judge(ledger, ms(look, "atMs"), owner -> new JobStore.Pulse(ms(look, "storeMs"), ms(look, "heartbeatMs")));
+      watch.judge(ledger, ms(look, "atMs"), 0, owner -> new JobStore.Pulse(ms(look, "storeMs"), ms(look, "heartbeatMs")));
     }
     if (request.slots != null) {
       request.slots.record(ledger, request.sinceMs, request.fromMs);

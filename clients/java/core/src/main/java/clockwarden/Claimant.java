@@ -42,7 +42,8 @@ final class Claimant {
         continue;
       }
       // Never in the transaction, whose snapshot does not change.
-      List<LedgerEntry> newlyAbandoned = watch.judge(ledger, jobs.monotonicMs(), jobs.store::pulse);
+      List<LedgerEntry> newlyAbandoned =
+          watch.judge(ledger, jobs.monotonicMs(), jobs.clock.judgement.wallMs(), jobs.store::pulse);
       // An owner that has gone since the read may have finished in good order.
       if (!newlyAbandoned.isEmpty() && store.read(job.name).number != revision) {
         continue;

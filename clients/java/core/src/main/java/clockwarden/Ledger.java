@@ -111,7 +111,7 @@ final class Ledger {
   /** Returns whether the owner had an attempt. */
   boolean takeBack(String ownerId) {
     LedgerEntry claim = remove(ownerId);
-    if (claim != null && claim.slotMs <= claimedThroughMs && !entries.containsKey(claim.slotMs)) {
+    if (claim != null && claim.attempt == 1 && claim.slotMs <= claimedThroughMs && !entries.containsKey(claim.slotMs)) {
       missed.add(claim.slotMs, claim.slotMs);
     }
     return claim != null;

@@ -17,6 +17,7 @@ final class LedgerEntry {
   final long slotMs;
   final long token;
   final long attempt;
+  final long startedAtMs;
   final Map<?, ?> owner;
   final String ownerId;
   /** Its heartbeat has just been seen to change. This is not stored. */
@@ -28,10 +29,10 @@ final class LedgerEntry {
     slotMs = Ledger.whole(stored.get("slotMs"));
     token = Ledger.whole(stored.get("token"));
     attempt = Ledger.whole(stored.get("attempt"));
+    startedAtMs = ((Number) stored.get("startedAtMs")).longValue();
     owner = (Map<?, ?>) stored.get("owner");
     ownerId = (String) owner.get("id");
     boolean counts = token > 0 && attempt > 0 && Ledger.whole(owner.get("pid")) > 0;
-    ClockGuard.require(stored.get("startedAtMs") instanceof Number, "entry");
     ClockGuard.require(counts && ownerId != null && List.of(RUNNING, SUCCEEDED, FAILED, ABANDONED).contains(state()), "entry");
   }
 

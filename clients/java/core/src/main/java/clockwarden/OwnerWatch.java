@@ -12,11 +12,13 @@ final class OwnerWatch {
   static final long GAP_MS = 3000;
   /** In Redis, two readings of one heartbeat can differ a little. */
   private static final long NOISE_MS = 500;
+  /** An earlier release sends its first heartbeat only after its claim. */
+  private static final long FIRST_HEARTBEAT_MS = 5000;
 
   private Map<String, Seen> owners = new HashMap<>();
 
-  /** One look, at a monotonic time. It marks the dead and sets the labels. Returns the entries newly labelled abandoned. */
-  List<LedgerEntry> judge(Ledger ledger, double at, Function<String, JobStore.Pulse> pulseOf) {
+  /** One look. It marks the dead by the monotonic time, and sets the labels. Returns those newly labelled abandoned. */
+  List<LedgerEntry> judge(Ledger ledger, double at, long nowMs, Function<String, JobStore.Pulse> pulseOf) {
     Map<String, Seen> unfinished = new HashMap<>();
     List<LedgerEntry> newlyAbandoned = new ArrayList<>();
     for (LedgerEntry entry : ledger.entries.values()) {
@@ -32,7 +34,8 @@ final class OwnerWatch {
         entry.fields.put(LedgerEntry.LAST_HEARTBEAT, seen.heartbeatMs);
       }
       entry.isBeating = seen.hasChanged && seen.silentMs < GAP_MS;
-      boolean isAbandoned = isDead || !pulse.isRecent();
+      boolean isNew = pulse.heartbeatMs == 0 && Math.abs(nowMs - entry.startedAtMs) < FIRST_HEARTBEAT_MS;
+      boolean isAbandoned = isDead || !pulse.isRecent() && !isNew;
       if (isAbandoned && entry.is(LedgerEntry.RUNNING)) {
         newlyAbandoned.add(entry);
       }
