@@ -10,6 +10,8 @@ final class LedgerEntry {
   static final String SUCCEEDED = "succeeded";
   static final String FAILED = "failed";
   static final String ABANDONED = "abandoned";
+  static final String ROLLED_BACK = "rolled back";
+  static final String LAST_HEARTBEAT = "lastHeartbeatMs";
 
   final Map<Object, Object> fields;
   final long slotMs;
@@ -18,6 +20,8 @@ final class LedgerEntry {
   final long startedAtMs;
   final Map<?, ?> owner;
   final String ownerId;
+  /** Its heartbeat has just been seen to change. This is not stored. */
+  boolean isBeating;
 
   /** Throws if the stored entry is damaged. */
   LedgerEntry(Map<?, ?> stored) {
@@ -50,5 +54,16 @@ final class LedgerEntry {
 
   boolean isFinished() {
     return fields.get("durationMs") != null;
+  }
+
+  /** Whatever its label says. */
+  boolean mayBeRunning() {
+    return !isFinished() && !fields.containsKey(LAST_HEARTBEAT);
+  }
+
+  void setResult(String state, long durationMs, String result) {
+    fields.put("state", state);
+    fields.put("durationMs", durationMs);
+    fields.put("result", result);
   }
 }
