@@ -1,15 +1,15 @@
 // From the sources' samples to the interval that the verdict rests on.
 import type { EvidenceName } from '../../base/health.ts';
 import { followedReport } from './evidence.ts';
-import { furthestMs, gapMs, type Interval, nearestMs, offsetIn, pin, vote, widthMs } from './interval.ts';
+import { carry, furthestMs, gapMs, type Interval, nearestMs, offsetIn, pin, vote, widthMs } from './interval.ts';
 import { confirmJump } from './plausibility.ts';
-import { carried, learnRate, toldRate } from './rate.ts';
+import { carried, learnRate, rateOf, toldRate } from './rate.ts';
 import { change, type Draft, doubt, noticeableMs } from './state.ts';
 
 /** A source that has missed this many polls after a start is taken for dead. */
 const FIRST_POLLS = 5;
 /** A filter that is coming round to a jump swings by seconds, and calls each estimate exact. */
-const [STILL_FOR_MS, STILL_WITHIN_MS] = [5 * 60_000, 50];
+const [STILL_FOR_MS, STILL_WITHIN_MS, STILL_WITHIN_PPM] = [5 * 60_000, 50, 100];
 
 /**
  * It is taken only when a sample has come. If the loss of a source were enough, the last one to die would win.
@@ -32,6 +32,8 @@ export function takeVote(draft: Draft, evidence: EvidenceName, isEstimate = fals
   const overturns = agreed !== null && gapMs(agreed, result) > 0;
   const hasJumped = agreed !== null && now.at - (state.lastJumpAt ?? -Infinity) < STILL_FOR_MS;
   if (isEstimate && (overturns || hasJumped || agreed?.gainMs || state.unsettled)) {
+    // A filter may show a jump of 30 s as a few milliseconds at first, so any is worth a round.
+    if (overturns && !state.unsettled) doubt(state);
     if (!hasSettled(draft, result)) return;
   } else if (overturns && samples.length === 1 && !isRepeated(draft, agreed, result)) return;
   state.challenger = null;
@@ -67,7 +69,9 @@ function isRepeated(draft: Draft, agreed: Interval, result: Interval): boolean {
 function hasSettled(draft: Draft, result: Interval): boolean {
   const { state, now } = draft;
   const before = state.unsettled;
-  if (before && gapMs(carried(draft, before), result) <= STILL_WITHIN_MS)
+  // A rate that is hardly known would let a steady overshoot pass for stillness.
+  const rate = { ppm: rateOf(draft).ppm, skewPpm: Math.min(rateOf(draft).skewPpm, STILL_WITHIN_PPM) };
+  if (before && gapMs(carry(before, rate, now.rawMs), result) <= STILL_WITHIN_MS)
     return now.rawMs - before.rawMs >= STILL_FOR_MS;
   state.unsettled = result;
   return false;

@@ -64,6 +64,8 @@ after(() => truth.close());
 for (const [title, { cause, blind = 0, heals, isNamed = heals, seconds = 75, ends = 'ok' }] of Object.entries(FAULTS)) {
   test(title, async () => {
     await healthyHost(truth, name);
+    // Only a round is sure to show a jump behind its filter, and the round of the agent's start must not be in the way.
+    if (name === 'ntpd-rs' && title === 'sources jump') await sleep(64_000);
     const recorder = startRecorder(name, truth);
     for (let count = 0; count < 3; count++) await sleep(1000).then(recorder.record);
     await cause();

@@ -26,6 +26,9 @@ export const NTPD_RS: Daemon = {
   statusCommand: 'ntp-ctl status',
 };
 
+/** The default of its `slew-maximum-frequency-offset`. */
+const FASTEST_SLEW_PPM = 200;
+
 const LEAPS: Readonly<Record<string, LeapStatus>> = { NoWarning: 'normal', Leap61: 'insert', Leap59: 'delete' };
 
 const unixMs = v.pipe(
@@ -90,6 +93,7 @@ export function toDaemonReport(
     offsetMs,
     errorMs,
     rate: null,
+    frequencySlewPpm: FASTEST_SLEW_PPM,
     update: {
       source: best?.name ?? '',
       timeMs,

@@ -2,8 +2,8 @@
 import { describe, expect, test } from 'vitest';
 import { NTPD_RS, toDaemonReport } from '../../../agent/evidence/ntpd-rs/adapter.ts';
 import { POLICY } from '../../rig/policy.ts';
-import { timesyncd } from './simulated-daemons.ts';
-import { healthyHost } from './simulated-host.ts';
+import { ntpdRust, timesyncd } from './simulated-daemons.ts';
+import { healthyHost, SimulatedHost } from './simulated-host.ts';
 
 /** A second's slewing may go unseen. */
 const neverWronglySafe =
@@ -212,6 +212,28 @@ test.for([
   Object.assign(host, { slewPpm: 0 }).disciplineKernel(10, { frequencyPpm: 0 });
   host.run('6m');
   expect(host.health()).toMatchObject({ state: 'ok', errorBoundMs: expect.closeTo(6, -1) });
+});
+
+test('a jump of which the filter of ntpd-rs shows only 60 ms is found by a round', () => {
+  const host = healthyHost({ chrony: null, other: ntpdRust(16), resample: true });
+  host.run('10m');
+  host.other.poll = () => {
+    for (const [{ sample }] of host.other.ask()) Object.assign(sample, { offsetMs: 60, wallMs: host.wallMs });
+  };
+  host.other.jumpSources(-30_000);
+  host.run('20s');
+  expect(host.health()).toMatchObject({ state: 'untrusted', errorBoundMs: expect.closeTo(30_000, -3) });
+});
+
+test("the frequency with which ntpd-rs slews is not taken for the oscillator's rate", () => {
+  const host = new SimulatedHost({ chrony: null, other: quietFilter });
+  host.disciplineKernel(10, { frequencyPpm: 250 });
+  host.restartAgent({ loseState: true });
+  host.run('20s');
+  host.other.report = () => null;
+  host.slewPpm = 250;
+  host.run('10m', ({ errorBoundMs }) => expect(errorBoundMs).toBeGreaterThan(Math.abs(host.errorMs)));
+  expect(host.errorMs).toBeGreaterThan(140);
 });
 
 test.for([
