@@ -11,6 +11,8 @@ const BLUR_MS = 50;
 const DRIFT = 500e-6;
 /** A write leaves the hardware clock this near to the system's time. The further it has come, the less that can be chance. */
 const writtenWithinMs = (gainMs: number): number => Math.max(550, Math.min(1500, gainMs / 3));
+/** A hypervisor's step can miss the length of its pause by a little. The interval then takes in both. */
+const matchesWithinMs = (stepMs: number): number => BLUR_MS + Math.min(250, stepMs / 20);
 /** A program that sets both clocks logs that within this time. */
 const LOGGED_WITHIN_MS = 500;
 /** A machine that has just been resumed is busy, and reads late. So a vague tick is timed again, for this long. */
@@ -44,7 +46,8 @@ export function observeRtc(draft: Draft, { lowMs, highMs, isTick, zoneMs }: RtcS
   const hasGained = lowMs - allowedMs > BLUR_MS;
   const unconfirmedMs = state.agreed?.gainMs ?? 0;
   // In a migration the hardware clock gains first. One that follows a step was written, and confirms nothing.
-  const steppedMs = rtc.steppedMs > unconfirmedMs + highMs - rtc.aheadMs + BLUR_MS ? 0 : rtc.steppedMs;
+  const steppedMs =
+    rtc.steppedMs > unconfirmedMs + highMs - rtc.aheadMs + matchesWithinMs(rtc.steppedMs) ? 0 : rtc.steppedMs;
   const apartMs = (aheadMs: number) =>
     Math.min(...[0, zoneMs].map((ms) => Math.abs(aheadMs - now.wallMinusRawMs - ms)));
   const isAtWall = apartMs((lowMs + highMs) / 2) <= writtenWithinMs(lowMs - allowedMs) + (highMs - lowMs) / 2;
@@ -64,7 +67,8 @@ export function observeRtc(draft: Draft, { lowMs, highMs, isTick, zoneMs }: RtcS
   }
 
   const restMs = hasGained || rtc.gainedMs ? Math.max(0, highMs - rtc.aheadMs) : 0;
-  const isStepsSize = (gainMs: number) => gainMs > 0 && Math.abs(gainMs - steppedMs) <= BLUR_MS + highMs - lowMs;
+  const isStepsSize = (gainMs: number) =>
+    gainMs > 0 && Math.abs(gainMs - steppedMs) <= matchesWithinMs(steppedMs) + highMs - lowMs;
   const isMigration = steppedMs > 0 && isStepsSize(unconfirmedMs + restMs);
   const mayBeWrite = isAtWall && !isMigration && !rtc.gainedMs;
   const sizeMs = (rtc.gainedMs ?? 0) + restMs;

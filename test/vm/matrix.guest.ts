@@ -87,7 +87,7 @@ for (const [title, { cause, blind = 0, heals, isNamed = heals, seconds = 75, end
       if (health.safe && leastMs > LIMIT_MS) sums.falselySafe += elapsed;
       // The hold-down is a refusal by design.
       if (!health.safe && health.state !== 'settling' && mostMs <= LIMIT_MS) sums.falselyRefused += elapsed;
-      if (health.safe && leastMs > health.errorBoundMs + SLACK_MS) sums.overBound += elapsed;
+      if (health.safe && leastMs > (health.errorBoundMs ?? LIMIT_MS) + SLACK_MS) sums.overBound += elapsed;
       goodSince = health.state === 'ok' && mostMs <= LIMIT_MS ? Math.min(goodSince, at) : Infinity;
       const line = `${health.state} ${health.codes}`;
       if (story.at(-1)?.line !== line)

@@ -51,6 +51,15 @@ describe.for([0, 130, 470, 900])('with the tick %i ms into the second', (phaseMs
   });
 });
 
+test.for([-200, 200])('so does one whose step misses the pause by %i ms, which stays in the bound', (missMs) => {
+  const host = guest(130);
+  host.chronyd.stop();
+  host.pause('6s');
+  host.step(6000 + missMs);
+  expect(host.run('31s')).toEqual(['settling', 'holdover']);
+  expect(host.health().errorBoundMs).toSatisfy((ms) => ms > 200 && ms < 350);
+});
+
 test('so does one whose first reads are slow', () => {
   const host = guest(130);
   host.chronyd.stop();
