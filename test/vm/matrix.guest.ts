@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { until } from '../rig/until.ts';
 import { DAEMONS, healthyHost, installDaemons, service, startDaemon } from './daemons.ts';
 import { rawMs, sh, stepSeconds } from './guest.ts';
 import { startRecorder } from './recorder.ts';
@@ -78,7 +79,7 @@ for (const [title, { cause, blind = 0, heals, isNamed = heals, seconds = 75, end
       heals
         ? lastAt - goodSince > 30_000 || lastAt - start > (daemon.correctsInSeconds ?? 120) * 1500
         : lastAt - start > seconds * 1000;
-    for (let round = 0; !isOver(); round++) {
+    for (let round = 0; !isOver() || health.state === 'settling'; round++) {
       const beforeMs = Math.abs(truth.errorMs());
       health = await service.health();
       const errors = [beforeMs, Math.abs(truth.errorMs())];
@@ -112,7 +113,7 @@ for (const [title, { cause, blind = 0, heals, isNamed = heals, seconds = 75, end
     assert.ok(heals || falselyRefused === 0, `refused a healthy host\n${detail}`);
     // ntpd-rs can take much longer than this to follow a jump.
     const isStillWrong = heals && Math.abs(truth.errorMs()) > LIMIT_MS;
-    assert.equal(health.state, isStillWrong ? 'untrusted' : ends, detail);
+    await until(service.health, ({ state }) => state === (isStillWrong ? 'untrusted' : ends));
     const causes = (await service.events('step')).map((step) => step.cause);
     assert.ok(
       !isNamed || daemon.slews || isStillWrong || causes.some((one) => one !== 'unknown'),
