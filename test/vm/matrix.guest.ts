@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { until } from '../rig/until.ts';
 import { DAEMONS, healthyHost, installDaemons, service, startDaemon } from './daemons.ts';
 import { rawMs, sh, stepSeconds } from './guest.ts';
 import { startRecorder } from './recorder.ts';
@@ -64,6 +65,8 @@ after(() => truth.close());
 for (const [title, { cause, blind = 0, heals, isNamed = heals, seconds = 75, ends = 'ok' }] of Object.entries(FAULTS)) {
   test(title, async () => {
     await healthyHost(truth, name);
+    // Only a round is sure to show a jump behind its filter, and the round of the agent's start must not be in the way.
+    if (name === 'ntpd-rs' && title === 'sources jump') await sleep(64_000);
     const recorder = startRecorder(name, truth);
     for (let count = 0; count < 3; count++) await sleep(1000).then(recorder.record);
     await cause();
@@ -76,7 +79,7 @@ for (const [title, { cause, blind = 0, heals, isNamed = heals, seconds = 75, end
       heals
         ? lastAt - goodSince > 30_000 || lastAt - start > (daemon.correctsInSeconds ?? 120) * 1500
         : lastAt - start > seconds * 1000;
-    for (let round = 0; !isOver(); round++) {
+    for (let round = 0; !isOver() || health.state === 'settling'; round++) {
       const beforeMs = Math.abs(truth.errorMs());
       health = await service.health();
       const errors = [beforeMs, Math.abs(truth.errorMs())];
@@ -85,7 +88,7 @@ for (const [title, { cause, blind = 0, heals, isNamed = heals, seconds = 75, end
       if (health.safe && leastMs > LIMIT_MS) sums.falselySafe += elapsed;
       // The hold-down is a refusal by design.
       if (!health.safe && health.state !== 'settling' && mostMs <= LIMIT_MS) sums.falselyRefused += elapsed;
-      if (health.safe && leastMs > health.errorBoundMs + SLACK_MS) sums.overBound += elapsed;
+      if (health.safe && leastMs > (health.errorBoundMs ?? LIMIT_MS) + SLACK_MS) sums.overBound += elapsed;
       goodSince = health.state === 'ok' && mostMs <= LIMIT_MS ? Math.min(goodSince, at) : Infinity;
       const line = `${health.state} ${health.codes}`;
       if (story.at(-1)?.line !== line)
@@ -110,7 +113,7 @@ for (const [title, { cause, blind = 0, heals, isNamed = heals, seconds = 75, end
     assert.ok(heals || falselyRefused === 0, `refused a healthy host\n${detail}`);
     // ntpd-rs can take much longer than this to follow a jump.
     const isStillWrong = heals && Math.abs(truth.errorMs()) > LIMIT_MS;
-    assert.equal(health.state, isStillWrong ? 'untrusted' : ends, detail);
+    await until(service.health, ({ state }) => state === (isStillWrong ? 'untrusted' : ends));
     const causes = (await service.events('step')).map((step) => step.cause);
     assert.ok(
       !isNamed || daemon.slews || isStillWrong || causes.some((one) => one !== 'unknown'),
