@@ -18,7 +18,10 @@ if (side === 'clockwarden') {
   const boss = await new PgBoss(url).start();
   if (isFirst) {
     await boss.createQueue('jobs');
-    await boss.insert('jobs', names.map((name) => ({ data: { name }, startAfter: new Date(dueMs) })));
+    await boss.insert(
+      'jobs',
+      names.map((name) => ({ data: { name }, startAfter: new Date(dueMs) })),
+    );
   }
   const best = { batchSize: count, pollingIntervalSeconds: 0.5, burstWhenBatchFull: true, localConcurrency: 5 };
   await boss.work('jobs', best, async (batch) => ends.push(...batch.map(({ data }) => [data.name, Date.now()])));

@@ -28,7 +28,11 @@ async function measurer(rig) {
     }
     const { query, pool } = connectSql(rig, direct);
     if (settings.side === 'clockwarden')
-      await until(async () => Number((await query('SELECT count(*) FROM clockwarden_v1'))[0].count) >= count, undefined, PATIENT);
+      await until(
+        async () => Number((await query('SELECT count(*) FROM clockwarden_v1'))[0].count) >= count,
+        undefined,
+        PATIENT,
+      );
     await pool.end();
     if (Date.now() > dueMs - 1000) throw new Error('the replicas were not ready in time');
     await sleep(dueMs - Date.now() + 2000);
@@ -50,14 +54,30 @@ const due = (replyDelayMs) => async (rig) => {
     ROUNDS,
   );
   const row = (how, ours, target?) =>
-    compare({ what: `1,000 jobs, ${replyDelayMs} ms a reply, ${how}`, ours, beside: 'pg-boss', theirs: times.peer, unit: ' ms', target });
+    compare({
+      what: `1,000 jobs, ${replyDelayMs} ms a reply, ${how}`,
+      ours,
+      beside: 'pg-boss',
+      theirs: times.peer,
+      unit: ' ms',
+      target,
+    });
   return [row('`concurrency: 500`', times.wide, atMost(1)), row('by default', times.usual)];
 };
 
 async function growth(rig) {
   const measure = await measurer(rig);
   const { many, few } = await alternate({ many: measure(WIDE, 10_000, 0), few: measure(WIDE, 1000, 0) }, ROUNDS);
-  return [compare({ what: '10,000 jobs, `concurrency: 500`', ours: many, beside: '1,000', theirs: few, unit: ' ms', target: atMost(10) })];
+  return [
+    compare({
+      what: '10,000 jobs, `concurrency: 500`',
+      ours: many,
+      beside: '1,000',
+      theirs: few,
+      unit: ' ms',
+      target: atMost(10),
+    }),
+  ];
 }
 
 await printTable(['What', 'Measured', 'Beside', 'Ratio', 'Target'], { near: due(0), far: due(20), growth });

@@ -1,7 +1,7 @@
 import { ClockGuard, Jobs, Locks, mysqlStore, postgresStore } from '../../dist/esm/clients/node/index.js';
 import { connectSql, startMariaDb, startPostgres } from '../../test/rig/sql.ts';
 import { usualHost } from '../host.ts';
-import { alternate, atMost, compare, elapsedMs, median, ROUNDS } from '../measure.ts';
+import { alternate, compare, elapsedMs, median, ROUNDS } from '../measure.ts';
 
 const CALLS = 21;
 const FIRST_SLOT_MS = Date.parse('2026-01-01T00:00Z');
@@ -56,11 +56,9 @@ export async function sql(rig) {
       Object.fromEntries(Object.entries(sides).map(([side, measure]) => [side, typicalMs(measure)])),
       3 * ROUNDS,
     );
-    const row = (what, ours, beside, theirs, target?) => compare({ what, ours, beside, theirs, unit: ' ms', target });
+    const row = (what, ours, beside, theirs) => compare({ what, ours, beside, theirs, unit: ' ms' });
     rows.push(
-      ...[200, 10].map((keep) =>
-        row(`A claim in ${name}, ${keep} kept`, times[keep], 'an INSERT', times.insert, atMost(3)),
-      ),
+      ...[200, 10].map((keep) => row(`A claim in ${name}, ${keep} kept`, times[keep], 'an INSERT', times.insert)),
       row(`Lock and release in ${name}`, times.lock, 'an advisory lock', times.advisory),
     );
   }

@@ -1,9 +1,11 @@
-import { test } from 'vitest';
+import { readFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
 import { chooseSlot, newEntry, withClaim, withNotes } from '../../clients/node/jobs/claim-request.ts';
 import { judged } from '../../clients/node/jobs/heartbeat-watch.ts';
 import { parseLedger } from '../../clients/node/jobs/ledger.ts';
 import { newOwner } from '../../clients/node/jobs/owner.ts';
 import { parseSchedule } from '../../clients/node/schedule/schedule.ts';
+import { statusOf } from '../../tools/jobs/status.ts';
 import { CLAIM_SCENARIOS } from './claim-scenarios.ts';
 
 function answer({ ledger: stored, looks, request: { schedule, transaction, ...rest } }) {
@@ -27,3 +29,13 @@ function answer({ ledger: stored, looks, request: { schedule, transaction, ...re
 }
 
 for (const { title, input, judge } of CLAIM_SCENARIOS) test(title, () => judge(answer(input)));
+
+test('version 1 of a pruned ledger still tells every problem', () => {
+  const ledger = parseLedger(
+    readFileSync(new URL('../../spec/fixtures/v1/pruned-ledger.json', import.meta.url), 'utf8'),
+  );
+  const hours = (...all) => all.map((hour) => `2026-03-10T0${hour}:00:00.000Z`);
+  expect(statusOf('settle', ledger, { nowMs: Date.parse('2026-03-10T09:30Z'), graceMs: 0, sinceMs: 0 })).toMatchObject({
+    ...{ abandoned: hours(2), missed: hours(3, 4, 5, 6), failed: hours(8), dropped: 1 },
+  });
+});

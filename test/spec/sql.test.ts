@@ -1,4 +1,4 @@
-// The fixture has a row of each kind, and a ledger with each optional field.
+// The fixture has a row of each kind.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect } from 'vitest';

@@ -99,7 +99,7 @@ export class Jobs<Connection = unknown> {
     const [job, times, { catchUpMs, maxLateMs }] = [jobOption(options.job), scheduleOption(options), options];
     if (catchUpMs !== undefined) numberOption('catchUpMs', catchUpMs, 1000, LONGEST_LATENESS_MS);
     if (maxLateMs !== undefined) numberOption('maxLateMs', maxLateMs, 1000, LONGEST_LATENESS_MS);
-    if (catchUpMs && maxLateMs) throw badOption('maxLateMs', 'left out, since catchUpMs is that limit too', maxLateMs);
+    if (catchUpMs && maxLateMs) throw badOption('maxLateMs', 'left out if catchUpMs is given', maxLateMs);
     const inTransaction = choiceOption('transaction', options.transaction ?? false, [true, false]);
     const transaction = transactionOption(inTransaction, this.#runner.settings.store);
     const onError = options.onError ?? ((error) => process.emitWarning(error.message, 'ClockwardenWarning'));

@@ -23,7 +23,10 @@ export function look(stored: StoredLedger, request: ClaimRequest, timeoutMs: num
       const ledger = await stored.judge(after);
       const choice = chooseSlot(ledger, request);
       found = { choice, ledger, revision, noted: after === before ? found?.noted : { before, after } };
-      const hasDied = ledger.entries.some((entry, at) => entry.lastHeartbeatMs !== before.entries[at]?.lastHeartbeatMs);
+      const hasDied = ledger.entries.some(
+        (entry, at) =>
+          entry.lastHeartbeatMs !== undefined && entry.lastHeartbeatMs !== before.entries[at]?.lastHeartbeatMs,
+      );
       // A claim notes the dead itself, and counts them.
       if (hasDied && typeof choice !== 'number') return ledger;
       return after !== before || wasRestored ? after : null;

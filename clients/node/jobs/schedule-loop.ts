@@ -82,7 +82,7 @@ export class ScheduleLoop<Connection> {
     this.#startMs ??= Math.floor(nowMs - runningForMs);
     this.#doneMs = Math.min(this.#doneMs, slotMs);
     const sinceMs = Math.max(this.#startMs, this.#doneMs + 1);
-    const fromMs = catchUpMs === undefined ? Math.max(slotMs, nowMs - maxLateMs) : nowMs - catchUpMs;
+    const fromMs = catchUpMs === undefined ? Math.max(slotMs, nowMs - maxLateMs) : Math.min(slotMs, nowMs - catchUpMs);
     return {
       ...{ ...request, sinceMs, schedule: { times, sinceMs }, catchUpFromMs: Math.max(fromMs, this.#doneMs + 1) },
       ...{ leftBehindMs: times.previous(fromMs - 1), nextMs: times.next(nowMs) },

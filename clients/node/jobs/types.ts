@@ -46,7 +46,7 @@ export interface ScheduleOptions {
   readonly cron: string;
   /** Such as 'UTC' or 'Europe/Berlin'. */
   readonly tz: string;
-  /** Every slot that is at most this late is still run. By default only the latest is, until the next is due. */
+  /** The latest slot runs however late it is. With this, so does each earlier one that is at most this late. */
   readonly catchUpMs?: number | undefined;
   /** For work that is worthless late: the latest slot is given up once it is this late. */
   readonly maxLateMs?: number | undefined;

@@ -1,5 +1,6 @@
 """Tells dead owners from live ones by watching their heartbeats. The store's clock may be wrong, so it only labels."""
 
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -11,6 +12,8 @@ DEAD_AFTER = 60 * SECOND
 # An owner cannot show life while the store is down, so no more than this counts between two looks.
 LONGEST_GAP = 3 * SECOND
 SAME_HEARTBEAT_MS = 500
+# An owner of another release may send its first heartbeat 2 s after its claim, and safe clocks differ a little.
+JUST_STARTED_MS = 5000
 
 
 @dataclass
@@ -40,7 +43,10 @@ class Watch:
                 return entry | {"state": "abandoned", "lastHeartbeatMs": seen.heartbeat_ms}
             if found_dead_ms is not None and not seen.has_changed and not _differs(seen.heartbeat_ms, found_dead_ms):
                 return entry | {"state": "abandoned", "lastHeartbeatMs": found_dead_ms}
-            is_recent = heartbeat_ms and abs(store_ms - heartbeat_ms) * MS < DEAD_AFTER
+            if heartbeat_ms:
+                is_recent = abs(store_ms - heartbeat_ms) * MS < DEAD_AFTER
+            else:
+                is_recent = abs(time.time() * 1000 - entry["startedAtMs"]) < JUST_STARTED_MS
             return entry | {"state": "running" if is_recent else "abandoned"}
 
         return ledger | {"entries": [judged(entry) for entry in ledger["entries"]]}
