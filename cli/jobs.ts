@@ -71,7 +71,7 @@ function stateOf(status: JobStatus): string {
   const counts = PROBLEMS.filter((problem) => status[problem].length > 0).map(
     (problem) => `${status[problem].length}${status[problem].length === MOST_MISSED ? '+' : ''} ${problem}`,
   );
-  if (status.dropped > 0) counts.push(`${status.dropped} dropped`);
+  if (status.dropped) counts.push(`${status.dropped} dropped`);
   return status.error ? 'unreadable' : counts.join(', ') || (status.running.length > 0 ? 'running' : 'ok');
 }
 
@@ -80,7 +80,7 @@ function detailsOf(status: JobStatus): string[] {
     const more = status[problem].length > SHOWN_SLOTS ? ' and earlier ones (see --json)' : '';
     return `${problem} ${status[problem].slice(-SHOWN_SLOTS).join(', ')}${more}`;
   });
-  if (status.dropped > 0) lines.push(`${status.dropped} or more older slots did not succeed, and are no longer kept`);
+  if (status.dropped) lines.push(`${status.dropped} or more older slots did not succeed, and are no longer kept`);
   return (status.error ? [status.error] : lines).map((line) => printable(`${status.job}: ${line}`));
 }
 

@@ -14,7 +14,7 @@ export interface JobStatus extends Readonly<Record<Problem | 'running', readonly
   readonly lastSuccess: string | null;
   readonly nextSlot: string | null;
   /** At least so many older slots did not succeed, and are no longer kept. */
-  readonly dropped: number;
+  readonly dropped?: number;
   /** Why its ledger cannot be read. */
   readonly error: string | null;
 }
@@ -32,11 +32,11 @@ const iso = (ms: number): string => new Date(ms).toISOString();
 const isoIfAny = (ms: number | undefined) => (ms !== undefined && Number.isFinite(ms) ? iso(ms) : null);
 
 export const hasProblem = (status: JobStatus): boolean =>
-  status.error !== null || status.dropped > 0 || PROBLEMS.some((problem) => status[problem].length > 0);
+  status.error !== null || !!status.dropped || PROBLEMS.some((problem) => status[problem].length > 0);
 
 export const unreadable = (job: string, error: string): JobStatus => ({
   ...{ job, schedule: null, zone: null, lastSuccess: null, nextSlot: null },
-  ...{ running: [], missed: [], failed: [], abandoned: [], overdue: [], dropped: 0, error },
+  ...{ running: [], missed: [], failed: [], abandoned: [], overdue: [], error },
 });
 
 /** The ledger's unfinished entries have been judged. */
@@ -66,7 +66,7 @@ export function statusOf(job: string, ledger: Ledger, { nowMs, graceMs, sinceMs 
       ({ state, startedAtMs, slotMs }) =>
         state === 'running' && !!schedule && schedule.next(Math.max(slotMs, startedAtMs)) <= nowMs - graceMs,
     ),
-    dropped: ledger.dropped && ledger.dropped.throughMs >= fromMs ? ledger.dropped.count : 0,
+    ...(ledger.dropped && ledger.dropped.throughMs >= fromMs && { dropped: ledger.dropped.count }),
     error: null,
   };
 }

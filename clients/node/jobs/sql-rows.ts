@@ -1,5 +1,6 @@
-// The rows of ledgers and heartbeats. What many jobs ask in the same tick goes out as one statement.
+// The rows of ledgers and heartbeats. What many jobs ask in the same turn of the event loop goes out as one statement.
 
+import { setImmediate } from 'node:timers/promises';
 import { TABLE } from '../sql/dialect.ts';
 import { falseIfLostRace, type Table } from '../sql/table.ts';
 import type { HeartbeatReading } from './store.ts';
@@ -13,7 +14,7 @@ function batched<Item, Answer>(send: (items: Item[]) => Promise<(item: Item) => 
   return async (item: Item): Promise<Answer> => {
     if (!open || open.items.length === LARGEST_BATCH) {
       const items: Item[] = [];
-      const answers = new Promise((resolve) => process.nextTick(resolve)).then(() => {
+      const answers = setImmediate().then(() => {
         if (open?.items === items) open = undefined;
         return send(items);
       });
