@@ -78,8 +78,8 @@ export interface DaemonReport {
   readonly errorMs: number;
   /** The oscillator's. Null where only the kernel's frequency tells it. */
   readonly rate: Rate | null;
-  /** So much of the kernel's frequency may be a slew, and not the oscillator's rate. */
-  readonly frequencySlewPpm?: number;
+  /** So much of the kernel's frequency may be a slew or a wild guess, and not the oscillator's rate. */
+  readonly frequencyDoubtPpm?: number;
   /** It will step an offset over this, and slew a smaller one, if that is known. */
   readonly stepsOverMs?: number | undefined;
   readonly update: ClockUpdate;

@@ -24,11 +24,11 @@ export function toldRate({ state, now }: Moment, report: DaemonReport): Rate | n
   if (report.status !== 'synchronised') return null;
   const isSettled = report.update.intervalMs >= SETTLED_POLL_MS;
   const ppm = now.slewedMs === null ? 0 : (report.rate?.ppm ?? state.kernel?.discipline?.frequencyPpm);
-  const slewPpm = now.slewedMs === null ? 0 : (report.frequencySlewPpm ?? 0);
+  const doubtPpm = now.slewedMs === null ? 0 : (report.frequencyDoubtPpm ?? 0);
   // A large skew is a guess from a few samples, and the true rate is often outside it.
   const skewPpm = Math.max(
     DRIFT_PPM,
-    report.rate ? 2 * report.rate.skewPpm - DRIFT_PPM : slewPpm + (isSettled ? 0 : UNSETTLED_PPM),
+    report.rate ? 2 * report.rate.skewPpm - DRIFT_PPM : doubtPpm + (isSettled ? 0 : UNSETTLED_PPM),
   );
   return ppm === undefined || skewPpm > UNKNOWN.skewPpm ? null : { ppm, skewPpm };
 }

@@ -28,6 +28,8 @@ export const NTPD_RS: Daemon = {
 
 /** The default of its `slew-maximum-frequency-offset`. */
 const FASTEST_SLEW_PPM = 200;
+/** While it polls more often, a noisy link can make it set any frequency. */
+const SETTLED_POLL_LOG2 = 8;
 
 const LEAPS: Readonly<Record<string, LeapStatus>> = { NoWarning: 'normal', Leap61: 'insert', Leap59: 'delete' };
 
@@ -93,7 +95,7 @@ export function toDaemonReport(
     offsetMs,
     errorMs,
     rate: null,
-    frequencySlewPpm: FASTEST_SLEW_PPM,
+    frequencyDoubtPpm: pollLog2 >= SETTLED_POLL_LOG2 ? FASTEST_SLEW_PPM : Infinity,
     update: {
       source: best?.name ?? '',
       timeMs,

@@ -225,15 +225,15 @@ test('a jump of which the filter of ntpd-rs shows only 60 ms is found by a round
   expect(host.health()).toMatchObject({ state: 'untrusted', errorBoundMs: expect.closeTo(30_000, -3) });
 });
 
-test("the frequency with which ntpd-rs slews is not taken for the oscillator's rate", () => {
+test("the frequency that ntpd-rs sets in its first minutes is not taken for the oscillator's rate", () => {
   const host = new SimulatedHost({ chrony: null, other: quietFilter });
-  host.disciplineKernel(10, { frequencyPpm: 250 });
+  host.disciplineKernel(10, { frequencyPpm: 495 });
   host.restartAgent({ loseState: true });
   host.run('20s');
   host.other.report = () => null;
-  host.slewPpm = 250;
+  host.slewPpm = 495;
   host.run('10m', ({ errorBoundMs }) => expect(errorBoundMs).toBeGreaterThan(Math.abs(host.errorMs)));
-  expect(host.errorMs).toBeGreaterThan(140);
+  expect(host.errorMs).toBeGreaterThan(290);
 });
 
 test.for([
