@@ -68,9 +68,9 @@ function mayReplace(draft: Draft): boolean {
 function learnFrequency(draft: Draft, frequencyPpm: number): void {
   const { state, policy, now } = draft;
   const { ppm } = rateOf(draft);
-  // At a first look, the daemon that set it may be long gone.
-  if (!state.kernelUpdate)
-    state.rate ??= { ppm: Math.abs(frequencyPpm) < 500 ? frequencyPpm : 0, skewPpm: FREE_DRIFT_PPM };
+  // At a first look, the daemon that set it may be long gone, or may have only begun to guess.
+  const firstPpm = Math.abs(frequencyPpm) < 500 ? frequencyPpm : 0;
+  if (!state.kernelUpdate) state.rate ??= { ppm: firstPpm, skewPpm: Math.max(FREE_DRIFT_PPM, Math.abs(firstPpm)) };
   else if (Math.abs(state.outsideMs) < noticeableMs(policy)) {
     const share = Math.min(0.25, (now.at - state.kernelUpdate.at) / LEARNING_MS);
     state.rate = { ppm: ppm + Math.max(-500, Math.min(500, frequencyPpm - ppm)) * share, skewPpm: DRIFT_PPM };

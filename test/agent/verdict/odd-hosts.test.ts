@@ -225,10 +225,14 @@ test('a jump of which the filter of ntpd-rs shows only 60 ms is found by a round
   expect(host.health()).toMatchObject({ state: 'untrusted', errorBoundMs: expect.closeTo(30_000, -3) });
 });
 
-test("the frequency that ntpd-rs sets in its first minutes is not taken for the oscillator's rate", () => {
+test.for([0, 3])("ntpd-rs's first frequency is not taken for the rate, though it answers %i s late", (seconds) => {
   const host = new SimulatedHost({ chrony: null, other: quietFilter });
+  const { report } = host.other;
+  if (seconds > 0) host.other.report = () => null;
   host.disciplineKernel(10, { frequencyPpm: 495 });
   host.restartAgent({ loseState: true });
+  host.run(`${seconds}s`);
+  host.other.report = report;
   host.run('20s');
   host.other.report = () => null;
   host.slewPpm = 495;
