@@ -225,15 +225,19 @@ test('a jump of which the filter of ntpd-rs shows only 60 ms is found by a round
   expect(host.health()).toMatchObject({ state: 'untrusted', errorBoundMs: expect.closeTo(30_000, -3) });
 });
 
-test("the frequency with which ntpd-rs slews is not taken for the oscillator's rate", () => {
+test.for([0, 3])("ntpd-rs's first frequency is not taken for the rate, though it answers %i s late", (seconds) => {
   const host = new SimulatedHost({ chrony: null, other: quietFilter });
-  host.disciplineKernel(10, { frequencyPpm: 250 });
+  const { report } = host.other;
+  if (seconds > 0) host.other.report = () => null;
+  host.disciplineKernel(10, { frequencyPpm: 495 });
   host.restartAgent({ loseState: true });
+  host.run(`${seconds}s`);
+  host.other.report = report;
   host.run('20s');
   host.other.report = () => null;
-  host.slewPpm = 250;
+  host.slewPpm = 495;
   host.run('10m', ({ errorBoundMs }) => expect(errorBoundMs).toBeGreaterThan(Math.abs(host.errorMs)));
-  expect(host.errorMs).toBeGreaterThan(140);
+  expect(host.errorMs).toBeGreaterThan(290);
 });
 
 test.for([
