@@ -36,7 +36,10 @@ export const JOBS_FAMILIES: readonly Family<Reading>[] = [
     (status) =>
       status.error
         ? []
-        : PROBLEMS.map((problem) => [status[problem].length + (problem === 'missed' ? (status.dropped ?? 0) : 0), problem]),
+        : PROBLEMS.map((problem) => [
+            status[problem].length + (problem === 'missed' ? (status.dropped ?? 0) : 0),
+            problem,
+          ]),
   ),
   byJob('clockwarden_job_unreadable', "1 if the job's claims are damaged, or of a newer format.", [], ({ error }) => [
     [Number(error !== null)],

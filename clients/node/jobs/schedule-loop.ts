@@ -3,16 +3,15 @@ import { errorMessage } from '../../../base/errors.ts';
 import { instant } from '../../../base/instant.ts';
 import type { Schedule } from '../schedule/schedule.ts';
 import type { ClaimRequest } from './claim-request.ts';
-import { type Noted, outcomesOf } from './claimant.ts';
 import type { TransactionOption } from './job-options.ts';
-import { type Ledger, mayBeRunning } from './ledger.ts';
-import { look } from './look.ts';
+import { mayBeRunning } from './ledger.ts';
+import { type Look, look } from './look.ts';
 import { Places } from './places.ts';
 import type { RevisionWatch } from './revision-watch.ts';
 import { type InTransaction, type Runner, storeDeferral, type Work, withdrawUnlessClaimed } from './runner.ts';
+import { type Moment, scheduleNews } from './schedule-news.ts';
 import { sleepUntil } from './schedule-timer.ts';
-import { describeNotes, isUnclaimed } from './slots.ts';
-import type { AlreadyClaimed, Deferral } from './types.ts';
+import type { Deferral } from './types.ts';
 
 export interface ScheduleSettings<Connection> {
   readonly job: string;
@@ -27,8 +26,8 @@ export interface ScheduleSettings<Connection> {
   onError(error: Error): void;
 }
 
-/** `leftBehindMs` is the newest slot that is too late, and `nextMs` the first that has not come. */
-type Window = ClaimRequest & { readonly leftBehindMs: number; readonly nextMs: number; readonly sinceMs: number };
+/** `nextMs` is the first slot that has not come. */
+type Window = ClaimRequest & Moment & { readonly nextMs: number };
 /** When to look again. Null is at once. */
 type Wait = ((nowMs: number) => boolean) | null;
 
@@ -42,18 +41,18 @@ export class ScheduleLoop<Connection> {
   readonly #runner: Runner;
   readonly #settings: ScheduleSettings<Connection>;
   readonly #looks: Places;
+  readonly #news: ReturnType<typeof scheduleNews>;
   readonly #startedAt = instant();
   /** The start on the wall clock, once that has been safe. */
   #startMs: number | undefined;
   /** With no transaction, a claim that the store loses may have had its effect. So no slot up to this is run again here. */
   #doneMs = -Infinity;
-  /** The slots of which people, and the metrics, were last told. */
-  readonly #told = { leftBehindMs: -Infinity, outcomeMs: -Infinity, wait: false };
   #lastFailure = { slotMs: -Infinity, backoffMs: 0 };
 
   constructor(runner: Runner, settings: ScheduleSettings<Connection>) {
     this.#runner = runner;
     this.#settings = settings;
+    this.#news = scheduleNews(settings.job, settings.times, settings.onError, runner.settings.metrics);
     this.#looks = lookers.get(runner) ?? new Places(LOOKS_AT_ONCE);
     lookers.set(runner, this.#looks);
   }
@@ -63,7 +62,7 @@ export class ScheduleLoop<Connection> {
     const { signal } = this.#settings;
     try {
       while (!signal.aborted) {
-        const wait = await this.#look();
+        const wait = await this.#step();
         if (wait) await sleepUntil(wait, signal);
       }
     } catch (error) {
@@ -89,27 +88,34 @@ export class ScheduleLoop<Connection> {
     };
   }
 
-  async #look(): Promise<Wait> {
-    const { job, transaction, revisions, signal } = this.#settings;
+  async #look(): Promise<(Look & { readonly window: Window }) | Deferral> {
+    const { job, transaction, signal } = this.#settings;
     const leave = await this.#looks.take(signal);
-    const [window, found] = await (async () => {
+    try {
       const window = this.#window();
-      if ('outcome' in window) return [window, window] as const;
+      if ('outcome' in window) return window;
       const stored = this.#runner.ledger(job, transaction);
-      return [window, await look(stored, window, this.#runner.settings.timeoutMs).catch(storeDeferral)] as const;
-    })().finally(leave);
-    if ('outcome' in window) return this.#defer(window);
-    if ('outcome' in found) return this.#defer(found);
+      return await look(stored, window, this.#runner.settings.timeoutMs).then(
+        (found) => ({ ...found, window }),
+        storeDeferral,
+      );
+    } finally {
+      leave();
+    }
+  }
 
-    const { choice, ledger, revision } = found;
-    this.#tellNotes(found.noted, window);
+  async #step(): Promise<Wait> {
+    const { job, transaction, revisions } = this.#settings;
+    const found = await this.#look();
+    if ('outcome' in found) return this.#defer(found);
+    const { choice, ledger, revision, window } = found;
+    this.#news.noted(found.noted);
     // Only the row's lock shows whether a rival's transaction is running a slot that seems left behind.
-    if (typeof choice === 'number' || (transaction && this.#isLeftBehind(ledger, window))) return this.#run();
-    this.#told.wait = false;
-    this.#tellLeftBehind(ledger, window);
+    if (typeof choice === 'number' || (transaction && this.#news.hasLeftBehind(ledger, window))) return this.#run();
+    this.#news.saw(ledger, window);
     // Its owner can still take a claim back, or prove dead.
     if (!('claim' in choice) || ledger.entries.some(mayBeRunning)) return NEXT_SECOND;
-    this.#tellRefusal(choice, window);
+    this.#news.refused(choice, window);
     if (!transaction) this.#doneMs = window.slotMs;
     const [{ slotMs, nextMs }, hasChanged] = [window, revisions?.(job, revision)];
     return (nowMs) => nowMs < slotMs || nowMs >= nextMs || !!hasChanged?.(nowMs);
@@ -126,12 +132,11 @@ export class ScheduleLoop<Connection> {
       const claiming = claimant.claim(this.#runner.settings.timeoutMs).catch(storeDeferral);
       const claim = await withdrawUnlessClaimed(claimant, claiming);
       if ('outcome' in claim && claim.outcome === 'deferred') return this.#defer(claim);
-      this.#told.wait = false;
-      this.#tellNotes(claimant.noted, window);
-      if (claimant.ledger) this.#tellLeftBehind(claimant.ledger, window);
+      this.#news.noted(claimant.noted);
+      if (claimant.ledger) this.#news.saw(claimant.ledger, window);
       if ('outcome' in claim) return null;
 
-      this.#told.outcomeMs = claim.slotMs;
+      this.#news.claimed(claim.slotMs);
       if (!transaction) this.#doneMs = claim.slotMs;
       // With no transaction, the result is recorded on no connection of its own.
       const workAndLeave = async (run: InTransaction<Connection>) => {
@@ -141,13 +146,14 @@ export class ScheduleLoop<Connection> {
           if (!transaction) leave();
         }
       };
-      return await this.#runner.run(job, claimant, claim, workAndLeave).then(
-        ({ recorded }) => (recorded ? null : this.#report(claim.slotMs, 'its result could not be stored yet')),
-        (error: unknown) => {
-          this.#report(claim.slotMs, `failed: ${errorMessage(error)}`, error);
-          return this.#backOff(claim.slotMs, window);
-        },
-      );
+      try {
+        const { recorded } = await this.#runner.run(job, claimant, claim, workAndLeave);
+        if (!recorded) this.#news.report(claim.slotMs, 'its result could not be stored yet');
+        return null;
+      } catch (error) {
+        this.#news.report(claim.slotMs, `failed: ${errorMessage(error)}`, error);
+        return this.#backOff(claim.slotMs, window);
+      }
     } finally {
       leave();
     }
@@ -162,45 +168,8 @@ export class ScheduleLoop<Connection> {
     return backoffMs === 0 ? null : (nowMs) => nowMs >= nextMs || instant() >= until;
   }
 
-  /** People hear once of each spell in which the clock or the store stands in the way. */
-  #defer({ reason, message }: Deferral): Wait {
-    const isTrouble = reason !== 'job_running';
-    if (isTrouble && !this.#told.wait) this.#report(null, `waiting: ${message}`);
-    this.#told.wait = isTrouble;
+  #defer(deferral: Deferral): Wait {
+    this.#news.deferred(deferral);
     return NEXT_SECOND;
-  }
-
-  #isLeftBehind(ledger: Ledger, { leftBehindMs, sinceMs }: Window): boolean {
-    return (
-      leftBehindMs > this.#told.leftBehindMs &&
-      leftBehindMs >= (ledger.schedule?.sinceMs ?? sinceMs) &&
-      isUnclaimed(ledger, this.#settings.times, leftBehindMs)
-    );
-  }
-
-  #tellLeftBehind(ledger: Ledger, window: Window): void {
-    const isLeftBehind = this.#isLeftBehind(ledger, window);
-    this.#told.leftBehindMs = window.leftBehindMs;
-    if (!isLeftBehind) return;
-    this.#runner.settings.metrics?.job(this.#settings.job, { gave_up: 1 });
-    this.#report(window.leftBehindMs, 'gave up: it is too late to run; "clockwarden jobs" lists all missed slots');
-  }
-
-  #tellRefusal(refusal: AlreadyClaimed, { slotMs, sinceMs }: Window): void {
-    if (!refusal.claim || slotMs < sinceMs || slotMs === this.#told.outcomeMs) return;
-    this.#told.outcomeMs = slotMs;
-    this.#runner.settings.metrics?.job(this.#settings.job, outcomesOf(refusal));
-    for (const note of describeNotes(undefined, slotMs, refusal.claim)) this.#report(slotMs, note);
-  }
-
-  #tellNotes(noted: Noted | undefined, { slotMs }: Window): void {
-    for (const note of describeNotes(noted, slotMs, null)) this.#report(null, note);
-  }
-
-  /** Apart from the loop, which must go on whatever the handler throws. */
-  #report(slotMs: number | null, what: string, cause?: unknown): null {
-    const at = slotMs === null ? '' : ` at ${new Date(slotMs).toISOString()}`;
-    queueMicrotask(() => this.#settings.onError(new Error(`${this.#settings.job}${at}: ${what}`, { cause })));
-    return null;
   }
 }

@@ -1,0 +1,59 @@
+// What a schedule tells people and the metrics. It looks at the store again and again, and says each thing once.
+import type { Recorder } from '../recorder.ts';
+import type { Schedule } from '../schedule/schedule.ts';
+import { type Noted, outcomesOf } from './claimant.ts';
+import type { Ledger } from './ledger.ts';
+import { describeNotes, isUnclaimed } from './slots.ts';
+import type { AlreadyClaimed, Deferral } from './types.ts';
+
+/** `slotMs` is the latest slot, and `leftBehindMs` the newest that is too late to run. */
+export interface Moment {
+  readonly slotMs: number;
+  readonly leftBehindMs: number;
+  readonly sinceMs: number;
+}
+
+export function scheduleNews(job: string, times: Schedule, onError: (error: Error) => void, metrics?: Recorder) {
+  const told = { leftBehindMs: -Infinity, outcomeMs: -Infinity, wait: false };
+
+  /** Apart from the loop, which must go on whatever the handler throws. */
+  function report(slotMs: number | null, what: string, cause?: unknown): void {
+    const at = slotMs === null ? '' : ` at ${new Date(slotMs).toISOString()}`;
+    queueMicrotask(() => onError(new Error(`${job}${at}: ${what}`, { cause })));
+  }
+  const hasLeftBehind = (ledger: Ledger, { leftBehindMs, sinceMs }: Moment): boolean =>
+    leftBehindMs > told.leftBehindMs &&
+    leftBehindMs >= (ledger.schedule?.sinceMs ?? sinceMs) &&
+    isUnclaimed(ledger, times, leftBehindMs);
+
+  return {
+    report,
+    hasLeftBehind,
+    /** Once in each spell in which the clock or the store stands in the way. */
+    deferred({ reason, message }: Deferral): void {
+      const isTrouble = reason !== 'job_running';
+      if (isTrouble && !told.wait) report(null, `waiting: ${message}`);
+      told.wait = isTrouble;
+    },
+    noted(noted: Noted | undefined): void {
+      for (const note of describeNotes(noted, 0, null)) report(null, note);
+    },
+    /** The store has answered, and no transaction hides a claim. */
+    saw(ledger: Ledger, moment: Moment): void {
+      if (hasLeftBehind(ledger, moment)) {
+        metrics?.job(job, { gave_up: 1 });
+        report(moment.leftBehindMs, 'gave up: it is too late to run; "clockwarden jobs" lists all missed slots');
+      }
+      Object.assign(told, { leftBehindMs: moment.leftBehindMs, wait: false });
+    },
+    claimed(slotMs: number): void {
+      told.outcomeMs = slotMs;
+    },
+    refused(refusal: AlreadyClaimed, { slotMs, sinceMs }: Moment): void {
+      if (!refusal.claim || slotMs < sinceMs || slotMs === told.outcomeMs) return;
+      told.outcomeMs = slotMs;
+      metrics?.job(job, outcomesOf(refusal));
+      for (const note of describeNotes(undefined, slotMs, refusal.claim)) report(slotMs, note);
+    },
+  };
+}
