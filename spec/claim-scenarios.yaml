@@ -250,6 +250,13 @@ a missed slot is still free, and leaves its range:
   outcome: { claimed: 3 }
   after: { slots: [3, 8], missed: [[2, 3], [3, 5]] }
 
+a window reaches into a missed range:
+  entries: [[8, succeeded]]
+  ledger: { schedule: *hourly, since: 0, through: 7, missed: [[2, 5]] }
+  request: { slot: 9, from: 4, schedule: *hourly }
+  outcome: { claimed: 4 }
+  after: { missed: [[2, 3], [5, 5]] }
+
 a client that cannot read the schedule keeps every gap:
   entries: [[1, succeeded], [6, succeeded], [7, succeeded]]
   ledger: { schedule: a form from a later release, since: 1 }

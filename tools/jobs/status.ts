@@ -1,5 +1,5 @@
 // What a job's ledger says of its health. Nothing here does I/O or reads a clock.
-import { type Ledger, type LedgerEntry, successOf } from '../../clients/node/jobs/ledger.ts';
+import { type Ledger, type LedgerEntry, openRanges, successOf } from '../../clients/node/jobs/ledger.ts';
 import { isUnclaimed } from '../../clients/node/jobs/slots.ts';
 import { parseSchedule, type Schedule } from '../../clients/node/schedule/schedule.ts';
 
@@ -74,7 +74,7 @@ export function statusOf(job: string, ledger: Ledger, { nowMs, graceMs, sinceMs 
 function missedSlots(ledger: Ledger, schedule: Schedule, fromMs: number, toMs: number): string[] {
   const firstMs = Math.max(fromMs, ledger.schedule?.sinceMs ?? toMs);
   const missed: string[] = [];
-  for (const range of [...(ledger.missed ?? []), { fromMs: (ledger.claimedThroughMs ?? 0) + 1, toMs }].reverse()) {
+  for (const range of openRanges(ledger).reverse()) {
     let ms = schedule.previous(Math.min(range.toMs, toMs));
     for (; ms >= Math.max(firstMs, range.fromMs) && missed.length < MOST_MISSED; ms = schedule.previous(ms - 1))
       if (isUnclaimed(ledger, schedule, ms)) missed.push(iso(ms));

@@ -86,7 +86,11 @@ export async function runJob(
       }
       const status = await execute(run, claimant, result);
       earlier ||= status;
-      if (result.claim.slotMs === slotMs || ending.hasCome) return earlier;
+      if (result.claim.slotMs === slotMs) return earlier;
+      if (ending.hasCome) {
+        const gaveUp = await withoutClaim(run, new Claimant(ledger, request), await ending.signal);
+        return earlier || gaveUp;
+      }
     }
   } finally {
     await open.close();

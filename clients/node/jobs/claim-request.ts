@@ -21,6 +21,12 @@ export const DEFAULT_KEEP = 200;
 /** The result of a transaction whose work failed, and left nothing behind. */
 export const ROLLED_BACK = 'rolled back';
 
+export const BUSY = {
+  outcome: 'deferred',
+  reason: 'job_running',
+  message: 'another transaction is running this job',
+} as const;
+
 /** The slot is free if this owner proves dead. */
 export type Watching = { readonly outcome: 'watching'; readonly entry: LedgerEntry };
 export type Choice = number | AlreadyClaimed | Deferral | Watching;

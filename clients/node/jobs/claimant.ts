@@ -67,6 +67,8 @@ export class Claimant {
   /** A claim that is stored, or may yet be. */
   #proposed: { readonly entry: LedgerEntry; readonly onRevision: number } | undefined;
   #hasLeft = false;
+  /** A write that takes the claim back may still land on this revision. */
+  #takenBackOn: number | undefined;
   #claimedAt = 0;
 
   constructor(stored: StoredLedger, request: ClaimRequest) {
@@ -154,7 +156,7 @@ export class Claimant {
       if (this.#proposed && own && stored === read && !this.#isReplacedIn(stored)) {
         this.#proposed = { ...this.#proposed, entry: own };
         outcome = own;
-        return wasRestored ? stored : null;
+        return wasRestored || revision === this.#takenBackOn ? stored : null;
       }
       if (!own && revision !== this.#proposed?.onRevision) this.#proposed = undefined;
       const noted = withNotes(stored, this.#request, risks);
@@ -194,6 +196,7 @@ export class Claimant {
   #takeBack(): Promise<void> {
     return update(this.#stored, ({ revision, ledger }) => {
       const own = this.#ownIn(ledger);
+      this.#takenBackOn = revision;
       if (own) return withoutAttempt(ledger, own);
       // A new revision shuts out a write that is still on its way.
       return revision === this.#proposed?.onRevision ? ledger : null;

@@ -5,7 +5,7 @@ import { claimWhenReady, RETRY_MS } from './claim-loop.ts';
 import { DEFAULT_KEEP } from './claim-request.ts';
 import { type ClaimOutcome, outcomesOf } from './claimant.ts';
 import { jobOption, scheduleOption, slotOption, storeOption, transactionOption } from './job-options.ts';
-import { defaultPlaces, Places } from './places.ts';
+import { defaultPlaces, runPlaces } from './places.ts';
 import { type RevisionWatch, watchRevisions } from './revision-watch.ts';
 import { type InTransaction, Runner, storeDeferral, type Work, withdrawUnlessClaimed } from './runner.ts';
 import { ScheduleLoop } from './schedule-loop.ts';
@@ -17,7 +17,7 @@ const LONGEST_LATENESS_MS = 366 * 86_400_000;
 const NO_PLACE = {
   outcome: 'deferred',
   reason: 'store_unavailable',
-  message: 'as many runs are going on as concurrency allows',
+  message: 'as many transactions are going on as concurrency allows',
 } as const;
 
 /** Runs each scheduled instant of a job at most once, by claiming it durably first. */
@@ -37,7 +37,7 @@ export class Jobs<Connection = unknown> {
       places:
         concurrency === undefined
           ? defaultPlaces(store)
-          : new Places(Math.floor(numberOption('concurrency', concurrency, 1, Infinity))),
+          : runPlaces(Math.floor(numberOption('concurrency', concurrency, 1, Infinity))),
       metrics: checkRecorder(options.metrics),
     });
   }
@@ -64,7 +64,7 @@ export class Jobs<Connection = unknown> {
       // The failure may have ended the caller's transaction, which they must not go on to commit.
       if (transaction?.callers) return claimant.claim(limitMs);
       if (transaction) {
-        leave = await places.take(AbortSignal.timeout(Math.ceil(limitMs))).catch(() => null);
+        leave = await places.once.take(AbortSignal.timeout(Math.ceil(limitMs))).catch(() => null);
         if (!leave) return NO_PLACE;
       }
       const outcome = await claimant.claim(limitMs).catch(storeDeferral);

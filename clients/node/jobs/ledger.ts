@@ -117,11 +117,25 @@ export function blockingEntryAt(ledger: Ledger, slotMs: number, retry: boolean):
   return countsAsClaimed(ledger, slotMs) ? null : undefined;
 }
 
-const around = (range: Range, slotMs: number): Range[] =>
-  [
-    { ...range, toMs: slotMs - 1 },
-    { ...range, fromMs: slotMs + 1 },
-  ].filter(({ fromMs, toMs }) => fromMs <= toMs);
+const isRange = ({ fromMs, toMs }: Range): boolean => fromMs <= toMs;
+
+const withoutSlot = (ranges: readonly Range[], slotMs: number): Range[] =>
+  ranges
+    .flatMap((range) =>
+      holds(range, slotMs)
+        ? [
+            { ...range, toMs: slotMs - 1 },
+            { ...range, fromMs: slotMs + 1 },
+          ]
+        : range,
+    )
+    .filter(isRange);
+
+/** Where the ledger shows that no slot was claimed, but for its entries. Oldest first. */
+export const openRanges = ({ missed = [], claimedThroughMs }: Ledger): Range[] => [
+  ...missed,
+  { fromMs: (claimedThroughMs ?? -Infinity) + 1, toMs: Infinity },
+];
 
 /** The attempt with the highest token is its slot's entry. Other slots are left as they are. */
 function withAttemptsAt(ledger: Ledger, slotMs: number, change: (attempts: LedgerEntry[]) => LedgerEntry[]): Ledger {
@@ -130,7 +144,7 @@ function withAttemptsAt(ledger: Ledger, slotMs: number, change: (attempts: Ledge
   const attempts = change(attemptsIn(ledger).filter(isHere)).sort((a, b) => a.token - b.token);
   const entries = [...ledger.entries.filter((entry) => !isHere(entry)), ...attempts.slice(-1)];
   const superseded = [...(ledger.superseded ?? []).filter((entry) => !isHere(entry)), ...attempts.slice(0, -1)];
-  const missed = (ledger.missed ?? []).flatMap((range) => (holds(range, slotMs) ? around(range, slotMs) : range));
+  const missed = withoutSlot(ledger.missed ?? [], slotMs);
   if (attempts.length === 0 && wasFirst && slotMs <= (ledger.claimedThroughMs ?? -Infinity))
     missed.push({ fromMs: slotMs, toMs: slotMs });
   return {
@@ -165,15 +179,24 @@ export function withLostRestored(stored: Ledger, seen: Ledger): Ledger {
   };
   const lost = seen.entries.filter(isLost);
   if (lost.length === 0 && stored.lastToken >= seen.lastToken) return stored;
-  const { claimedThroughMs, missed, dropped } =
-    (stored.claimedThroughMs ?? -Infinity) > (seen.claimedThroughMs ?? -Infinity) ? stored : seen;
+  const [further, other] =
+    (stored.claimedThroughMs ?? -Infinity) > (seen.claimedThroughMs ?? -Infinity) ? [stored, seen] : [seen, stored];
+  // A slot is missed only if neither has had a claim for it.
+  const inBoth = (further.missed ?? []).flatMap((one) =>
+    openRanges(other).map(({ fromMs, toMs }) => ({
+      fromMs: Math.max(one.fromMs, fromMs),
+      toMs: Math.min(one.toMs, toMs),
+    })),
+  );
+  const missed = other.entries.reduce((ranges, { slotMs }) => withoutSlot(ranges, slotMs), inBoth.filter(isRange));
   return lost
     .flatMap((entry) => [...earlierAttemptsAt(seen, entry.slotMs), entry])
     .reduce(withAttempt, {
       ...seen,
       ...stored,
       lastToken: Math.max(stored.lastToken, seen.lastToken),
-      ...{ claimedThroughMs, missed, dropped },
+      ...{ claimedThroughMs: further.claimedThroughMs, dropped: further.dropped },
+      missed: missed.length > 0 ? missed : undefined,
     });
 }
 

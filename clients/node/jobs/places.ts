@@ -37,14 +37,19 @@ export class Places {
   }
 }
 
+/** Apart, since scheduled work may call `once`, and would wait for its own place. */
+export type RunPlaces = Readonly<Record<'scheduled' | 'once', Places>>;
+
+export const runPlaces = (count: number): RunPlaces => ({ scheduled: new Places(count), once: new Places(count) });
+
 const MOST_BY_DEFAULT = 100;
-const byPool = new WeakMap<object, Places>();
+const byPool = new WeakMap<object, RunPlaces>();
 
 /** A run may hold one connection and work on another, and the heartbeat needs one. All `Jobs` on a pool share these. */
-export function defaultPlaces({ pool }: Store): Places {
-  if (!pool) return new Places(MOST_BY_DEFAULT);
+export function defaultPlaces({ pool }: Store): RunPlaces {
+  if (!pool) return runPlaces(MOST_BY_DEFAULT);
   const count = Math.min(Math.max(1, Math.floor((pool.size - 1) / 2)), MOST_BY_DEFAULT);
-  const places = byPool.get(pool.key) ?? new Places(count);
+  const places = byPool.get(pool.key) ?? runPlaces(count);
   byPool.set(pool.key, places);
   return places;
 }

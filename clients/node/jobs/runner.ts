@@ -8,7 +8,7 @@ import type { ClaimRequest } from './claim-request.ts';
 import { Claimant } from './claimant.ts';
 import type { TransactionOption } from './job-options.ts';
 import { type LedgerEntry, slotTokenOf } from './ledger.ts';
-import type { Places } from './places.ts';
+import type { RunPlaces } from './places.ts';
 import type { Store } from './store.ts';
 import { StoredLedger } from './stored-ledger.ts';
 import { TransactionClaimant } from './transaction-claimant.ts';
@@ -26,7 +26,7 @@ export interface RunnerSettings {
   readonly clock: ClockCheck;
   readonly keep: number;
   readonly timeoutMs: number;
-  readonly places: Places;
+  readonly places: RunPlaces;
   readonly metrics: Recorder | undefined;
 }
 

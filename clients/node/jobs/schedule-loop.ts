@@ -2,7 +2,7 @@
 import { errorMessage } from '../../../base/errors.ts';
 import { instant } from '../../../base/instant.ts';
 import type { Schedule } from '../schedule/schedule.ts';
-import type { ClaimRequest } from './claim-request.ts';
+import { BUSY, type ClaimRequest } from './claim-request.ts';
 import type { TransactionOption } from './job-options.ts';
 import { mayBeRunning } from './ledger.ts';
 import { type Look, look } from './look.ts';
@@ -32,6 +32,8 @@ type Window = ClaimRequest & Moment & { readonly nextMs: number };
 type Wait = ((nowMs: number) => boolean) | null;
 
 const NEXT_SECOND: Wait = () => true;
+const LONG_WAIT_MS = 60_000;
+const NO_PLACE = 'waiting: other runs have held every place for a minute; see the option concurrency';
 const LONGEST_BACKOFF_MS = 60_000;
 /** More would only wait for one another, until their time limits ran out. */
 const LOOKS_AT_ONCE = 500;
@@ -95,7 +97,7 @@ export class ScheduleLoop<Connection> {
       const window = this.#window();
       if ('outcome' in window) return window;
       const stored = this.#runner.ledger(job, transaction);
-      return await look(stored, window, this.#runner.settings.timeoutMs).then(
+      return await look(stored, window, this.#runner.settings.timeoutMs, transaction?.table).then(
         (found) => ({ ...found, window }),
         storeDeferral,
       );
@@ -109,6 +111,7 @@ export class ScheduleLoop<Connection> {
     const found = await this.#look();
     if ('outcome' in found) return this.#defer(found);
     const { choice, ledger, revision, window } = found;
+    if (choice === BUSY) return this.#defer(BUSY);
     this.#news.noted(found.noted);
     // Only the row's lock shows whether a rival's transaction is running a slot that seems left behind.
     if (typeof choice === 'number' || (transaction && this.#news.hasLeftBehind(ledger, window))) return this.#run();
@@ -124,7 +127,8 @@ export class ScheduleLoop<Connection> {
   /** Claims last: a slot that is claimed and then waits for a place would be lost with the process. */
   async #run(): Promise<Wait> {
     const { job, transaction, work, signal } = this.#settings;
-    const leave = await this.#runner.settings.places.take(signal);
+    const telling = setTimeout(() => this.#news.report(null, NO_PLACE), LONG_WAIT_MS).unref();
+    const leave = await this.#runner.settings.places.scheduled.take(signal).finally(() => clearTimeout(telling));
     try {
       const window = this.#window();
       if ('outcome' in window) return this.#defer(window);

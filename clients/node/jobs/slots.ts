@@ -1,7 +1,7 @@
 // A ledger beside a schedule: which slots are still to run, and whether another schedule has run them already.
 import { parseSchedule, type Schedule } from '../schedule/schedule.ts';
 import { hostZoneName } from '../schedule/zone.ts';
-import { blockingEntryAt, type Ledger, type LedgerEntry, type RecordedSchedule } from './ledger.ts';
+import { blockingEntryAt, type Ledger, type LedgerEntry, openRanges, type RecordedSchedule } from './ledger.ts';
 import type { Claim } from './types.ts';
 
 const DAY_MS = 86_400_000;
@@ -42,9 +42,12 @@ export const isUnclaimed = (ledger: Ledger, schedule: Schedule, slotMs: number):
 
 /** None from before the ledger knew the schedule: something else may have run those, or the store has lost them. */
 export function oldestUnclaimed(ledger: Ledger, schedule: Schedule, fromMs: number, toMs: number): number | undefined {
-  const firstMs = Math.max(fromMs, ledger.schedule?.sinceMs ?? toMs, ledger.claimedThroughMs ?? 0);
-  for (let slotMs = schedule.next(firstMs - 1); slotMs <= toMs; slotMs = schedule.next(slotMs)) {
-    if (isUnclaimed(ledger, schedule, slotMs)) return slotMs;
+  const firstMs = Math.max(fromMs, ledger.schedule?.sinceMs ?? toMs);
+  for (const range of openRanges(ledger)) {
+    const [startMs, endMs] = [Math.max(firstMs, range.fromMs), Math.min(toMs, range.toMs)];
+    if (startMs > endMs) continue;
+    for (let slotMs = schedule.next(startMs - 1); slotMs <= endMs; slotMs = schedule.next(slotMs))
+      if (isUnclaimed(ledger, schedule, slotMs)) return slotMs;
   }
   return undefined;
 }
@@ -68,7 +71,7 @@ export function withSchedule(ledger: Ledger, schedule: Schedule, sinceMs: number
   const [cron, zone, recorded] = [schedule.text, schedule.zone ?? hostZoneName(), ledger.schedule];
   if (!zone || (recorded?.cron === cron && recorded.zone === zone)) return ledger;
   // Two schedules that agree on the next slots may still differ on those that would be caught up.
-  const fromMs = Math.min(sinceMs, Math.max(catchUpFromMs, recorded?.sinceMs ?? 0, ledger.claimedThroughMs ?? 0));
+  const fromMs = Math.min(sinceMs, Math.max(catchUpFromMs, recorded?.sinceMs ?? 0, openRanges(ledger)[0]?.fromMs ?? 0));
   if (recorded && hasSameSlots(recorded, schedule, fromMs, sinceMs)) return ledger;
   if (recorded) return { ...ledger, schedule: { cron, zone, sinceMs: Math.max(sinceMs, recorded.sinceMs) } };
   // A ledger with no schedule shows by its last claim that the job was already on this one.

@@ -4,7 +4,7 @@ import { AT_KEY, type RowKey, type Table } from '../sql/table.ts';
 import { begin, type Transaction } from '../sql/transaction.ts';
 import { inTime, jittered, pause } from '../waiting.ts';
 import { RETRY_MS } from './claim-loop.ts';
-import { type ClaimRequest, chooseSlot, newEntry, ROLLED_BACK, withClaim, withNotes } from './claim-request.ts';
+import { BUSY, type ClaimRequest, chooseSlot, newEntry, ROLLED_BACK, withClaim, withNotes } from './claim-request.ts';
 import { type Attempt, type ClaimOutcome, type Noted, peek, type Recording, untilWatched } from './claimant.ts';
 import type { TransactionOption } from './job-options.ts';
 import { type Ledger, type LedgerEntry, parseLedger, withAttempt } from './ledger.ts';
@@ -12,11 +12,6 @@ import { newOwner } from './owner.ts';
 import { asStoreError, newlyAbandoned, type StoredLedger } from './stored-ledger.ts';
 
 const LOCK_POLL_MS = 30;
-const BUSY = {
-  outcome: 'deferred',
-  reason: 'job_running',
-  message: 'another transaction is running this job',
-} as const;
 /** How the claim is first written. Others see it only if something in the work commits. */
 const ENDED_EARLY = { state: 'failed', durationMs: 0, result: 'its transaction ended early' } as const;
 

@@ -14,7 +14,7 @@ export interface JobsOptions<Connection = unknown> {
   /** How many of each job's newest claims are kept. 200 by default. */
   readonly keep?: number | undefined;
   /**
-   * How many scheduled runs, and transactions that `once` opens, go on at once. By default the pool keeps room for their
+   * How many scheduled runs go on at once, and as many transactions of `once`. By default the pool keeps room for their
    * work and the heartbeat: 4 on a pool of 10. With no pool it is 100.
    */
   readonly concurrency?: number | undefined;

@@ -55,3 +55,16 @@ export function mysqlFence(wrapped: object): Fence {
 }
 
 const ENDED = 'the transaction with the claim has ended, as at a deadlock or a TRUNCATE, so no more is sent';
+
+/** When one branch of the work throws, the others go on. What they send would land after the rollback, and be committed. */
+export function onlyWhile(isWorking: () => boolean, wrapped: object): object {
+  const connection = wrapped as Record<string, (...args: unknown[]) => unknown>;
+  const guarded = Object.create(connection);
+  for (const method of ['query', 'execute'].filter((name) => name in connection)) {
+    guarded[method] = (...args: unknown[]) =>
+      isWorking()
+        ? connection[method]?.(...args)
+        : Promise.reject(new StoreError('the work has ended, and its transaction with it'));
+  }
+  return guarded;
+}

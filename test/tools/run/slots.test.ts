@@ -48,6 +48,15 @@ describe.concurrent('--catch-up', () => {
     expect([await first.stop(), (await claims()).length]).toEqual([143, 2]);
   });
 
+  test('that a signal ends between two slots gives up, though its command exits 0', async ({ rig }) => {
+    const { runAt, start, at } = await setUp(rig);
+    await runAt('2026-03-10T03:00:01Z', daily());
+    const line = "trap 'exit 0' TERM; echo; sleep 600 & wait";
+    const running = start(daily('--tz', 'UTC', '--catch-up', '7d', '--shell', line), at('2026-03-13T03:00:01Z'));
+    await until(() => running.stdout);
+    expect([await running.stop(), running.stderr]).toEqual([75, expect.stringContaining('gave up: SIGTERM')]);
+  });
+
   test('that is long hides no earlier miss or failure, and each can still be run', async ({ rig }) => {
     const { runAt, jobsAt } = await setUp(rig, ['--state-dir', rig.stateDir]);
     const minutely = (...args) => ['--schedule', '* * * * *', '--tz', 'UTC', ...args];

@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { Registry } from 'prom-client';
 import { describe, expect, vi } from 'vitest';
 import { Jobs, Locks } from '../../../../clients/node/index.ts';
+import { blockingEntryAt, withLostRestored } from '../../../../clients/node/jobs/ledger.ts';
 import { prometheusMetrics } from '../../../../clients/node/metrics.ts';
 import { parseMetrics } from '../../../rig/agent.ts';
 import { startRedis } from '../../../rig/redis.ts';
@@ -98,4 +99,14 @@ test('a token that does not rise shows that a lock may have had two holders', as
   await admin.flushall();
   expect(await use()).toMatchObject({ token: 1 });
   await until(risks, (found) => found.join() === 'data_lost');
+});
+
+test('what is put back after a loss does not make a slot missed that has run since', () => {
+  const entry = (slotMs, token) => ({ slotMs, token, state: 'succeeded', durationMs: 1, owner: { id: `${token}` } });
+  const seen = { lastToken: 9, claimedThroughMs: 70, entries: [entry(90, 9)], missed: [{ fromMs: 20, toMs: 69 }] };
+  // 20 has run and is dropped, and 65 has run.
+  const stored = { lastToken: 9, claimedThroughMs: 60, entries: [entry(65, 8)], missed: [{ fromMs: 30, toMs: 60 }] };
+  const ledger = withLostRestored(stored, seen);
+  const isFree = (slotMs) => blockingEntryAt({ ...ledger, entries: [] }, slotMs, false) === undefined;
+  expect([20, 30, 64, 65, 66, 70].filter(isFree)).toEqual([30, 64, 66]);
 });

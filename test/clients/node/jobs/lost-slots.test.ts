@@ -1,6 +1,7 @@
 // A failure of the store or the link never uses a slot up.
 import { describe, expect, vi } from 'vitest';
 import { Jobs } from '../../../../clients/node/index.ts';
+import { memoryStore } from '../../../../clients/node/testing.ts';
 import { ioRedis, startLink, startRedis } from '../../../rig/redis.ts';
 import { changeUrl, connectSql } from '../../../rig/sql.ts';
 import { sqlDatabase } from '../../../rig/stores.ts';
@@ -58,6 +59,22 @@ describe.concurrent.for(['Redis', 'PostgreSQL', 'MariaDB'])('in %s', (kind) => {
     link.isDown = false;
     await until(async () => (await states(direct)).join() === 'succeeded');
   });
+});
+
+test('a write that takes a claim back cannot land once that claim is used after all', async () => {
+  const [document, clock] = [memoryStore().ledgerOf('settle'), stubClock()];
+  let land = null;
+  async function propose(revision, text) {
+    if (!land && revision > 0) {
+      land = () => document.propose(revision, text);
+      clock.safe = true;
+      throw new Error('the connection was reset');
+    }
+    clock.safe = revision > 0;
+    return document.propose(revision, text);
+  }
+  const jobs = new Jobs({ store: { ledgerOf: () => ({ ...document, propose }) }, clock });
+  expect(await jobs.once({ ...options, waitMs: 60_000 }, () => land())).toMatchObject({ outcome: 'ran', value: false });
 });
 
 describe.concurrent.for(['PostgreSQL', 'MariaDB'])('a scheduled transaction in %s', (kind) => {

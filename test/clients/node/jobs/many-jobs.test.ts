@@ -62,6 +62,16 @@ test.concurrent('1,000 jobs on three replicas behind a slow link run once each, 
   expect(await query("SELECT * FROM clockwarden_v1 WHERE document NOT LIKE '%succeeded%'")).toEqual([]);
 });
 
+test.concurrent('scheduled work that holds every place can still call once with a transaction', async ({ rig }) => {
+  const [{ store }, ran] = [await sqlDatabase(rig, 'PostgreSQL'), []];
+  const jobs = new Jobs({ store, clock: stubClock(), concurrency: 1 });
+  const work = (job, { slot }) =>
+    jobs.once({ job: `${job} inner`, slot, transaction: true, waitMs: 60_000 }, () => ran.push(job));
+  scheduleAll(rig, [jobs], 2, {}, work);
+  await until(() => ran.length === 2);
+  expect(ran.sort()).toEqual(names(2));
+});
+
 test.concurrent('a slot that waits for a place is not claimed, so another replica can have it', async ({ rig }) => {
   const [store, ends, cron] = [memoryStore(), [], nextSecond()];
   const [full, other] = [2, 5].map((concurrency) => new Jobs({ store, clock: stubClock(), concurrency }));

@@ -1,4 +1,4 @@
-import { describe, expect } from 'vitest';
+import { describe, expect, vi } from 'vitest';
 import { Jobs, StoreError } from '../../../../clients/node/index.ts';
 import { startLink } from '../../../rig/redis.ts';
 import { changeUrl, connectSql } from '../../../rig/sql.ts';
@@ -167,6 +167,37 @@ describe.concurrent.for(SQL_KINDS_WITH_MYSQL)('a claim in a transaction of %s', 
       expect(await stored()).toEqual([1, ['succeeded']]);
     },
   );
+
+  test('a branch of the work that outlives a failure of another commits nothing', async ({ rig }) => {
+    const { once, stored } = await setUp(rig);
+    let branch = null;
+    const work = (run) => {
+      branch = run.connection.query('SELECT 1').then(() => pay(run));
+      return Promise.all([branch, Promise.reject(new Error('boom'))]);
+    };
+    await expect(once(true, work)).rejects.toThrow('boom');
+    await expect(branch).rejects.toThrow(StoreError);
+    expect(await stored()).toEqual([0, ['failed']]);
+  });
+
+  test("a changed schedule waits for no lock while a rival's work goes on", async ({ rig }) => {
+    const { once, store, jobs } = await setUp(rig);
+    const [errors, ran, clock] = [[], [], stubClock()];
+    const check = vi.spyOn(clock, 'check');
+    const options = {
+      job: 'settle',
+      cron: '* * * * * *',
+      tz: 'UTC',
+      transaction: true,
+      onError: (error) => errors.push(error),
+    };
+    await once(true, async () => {
+      rig.defer(new Jobs({ store, clock, timeoutMs: 90_000 }).schedule(options, () => ran.push(1)).stop);
+      await until(() => check.mock.calls.length >= 3);
+      expect([errors, ran]).toEqual([[], []]);
+    });
+    await until(async () => (await jobs.claims('settle')).length > 1);
+  });
 
   test.skipIf(isMysql)("a deferred constraint is the work's failure", async ({ rig }) => {
     const { once, stored, query } = await setUp(rig);
