@@ -1,7 +1,7 @@
 // One replica of `bench/jobs.ts`. Each job does nothing, and says when it ended.
+import { createRequire } from 'node:module';
 import { Jobs, postgresStore } from 'clockwarden';
 import { Pool } from 'pg';
-import { PgBoss } from 'pg-boss';
 import { report, settings } from '../test/clients/node/faults/worker-side.ts';
 
 const { side, url, count, dueMs, concurrency, isFirst } = settings;
@@ -15,6 +15,7 @@ if (side === 'clockwarden') {
   const cron = `${new Date(dueMs).toISOString().slice(0, 19).replace('T', ' ')} UTC`;
   for (const job of names) jobs.schedule({ job, cron, tz: 'UTC' }, () => ends.push([job, Date.now()]));
 } else {
+  const { PgBoss } = createRequire(settings.peerFolder)('pg-boss');
   const boss = await new PgBoss(url).start();
   if (isFirst) {
     await boss.createQueue('jobs');

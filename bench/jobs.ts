@@ -1,4 +1,5 @@
 // Many jobs that fall due in the same second, on three replicas, beside pg-boss.
+import { execFileSync } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { workerOf } from '../test/clients/node/faults/workers.ts';
 import { startLink } from '../test/rig/redis.ts';
@@ -15,6 +16,17 @@ async function measurer(rig) {
   const server = await startPostgres(rig, { durable: true });
   const start = workerOf(rig, 'bench/jobs-worker.ts');
   const link = await startLink(rig, server);
+  // It is no dependency of the project, since it needs a newer Node.
+  const peerFolder = `${rig.path('peer')}/`;
+  execFileSync('npm', [
+    'install',
+    '--prefix',
+    peerFolder,
+    '--ignore-scripts',
+    '--no-audit',
+    '--loglevel=error',
+    'pg-boss@12.40.0',
+  ]);
 
   /** From the instant at which they are due, until the work of the last has ended. */
   return (settings, count, replyDelayMs) => async () => {
@@ -23,7 +35,7 @@ async function measurer(rig) {
     const dueMs = Math.ceil((Date.now() + 6000 + count * 2 + replyDelayMs * 200) / 1000) * 1000;
     const workers = [];
     for (const isFirst of [true, false, false]) {
-      workers.push(start({ ...settings, url, count, dueMs, isFirst }));
+      workers.push(start({ ...settings, url, count, dueMs, isFirst, peerFolder }));
       await until(() => workers.at(-1).reports('ready').length);
     }
     const { query, pool } = connectSql(rig, direct);

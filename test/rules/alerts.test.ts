@@ -109,11 +109,16 @@ const SCENARIOS = {
     const known = 'until its clock is known to be right.';
     fires({
       ClockRollback: rollback(
-        `${made}It refuses work (error_bound_exceeded, sources_lost, step_backward) at least until ${at('00:01:20')}, and ${known}`,
+        `${made}It refuses work (correction_pending, error_bound_exceeded, sources_lost, step_backward) at least until ${at('00:01:20')}, and ${known}`,
       ),
     });
     await run('1m');
-    fires({ ClockRollback: rollback(`${made}It refuses work (error_bound_exceeded, sources_lost) ${known}`) });
+    fires({
+      ClockRollback: rollback(
+        `${made}It refuses work (correction_pending, error_bound_exceeded, sources_lost) ${known}`,
+      ),
+      ClockCorrectionPending: 1,
+    });
     host.stopAgent();
     await run('1m');
     fires({ ClockRollback: rollback('5s. Its agent does not answer now.') });
@@ -212,6 +217,8 @@ const SCENARIOS = {
     fires({
       ClockDaemonDown: ['The time daemon on host0 does not answer, and the clock has not been measured for 4m 26s'],
       ClockForwardStep: 1,
+      // Its few polls have not told the oscillator's rate.
+      ClockHoldoverRunningOut: 1,
     });
   },
   async 'a witness disagrees'({ run, fires }, host) {
@@ -281,15 +288,15 @@ const SCENARIOS = {
     await run('2m');
     fires({
       ClockSourcesLost: [
-        'host0 has no usable time source, and its last sample is 11m 0s old. It stays safe for 17h 0m 0s more.',
+        'host0 has no usable time source, and its last sample is 11m 0s old. It stays safe for 18h 8m 0s more.',
       ],
     });
     host.run('14h');
     await run('11m');
     fires({
       ClockSourcesLost: 1,
-      ClockErrorBoundHigh: ['The clock of host0 may be wrong by 836.7ms, over half of its limit'],
-      ClockHoldoverRunningOut: ['host0 has no time source, and will refuse work in 2h 49m 1s'],
+      ClockErrorBoundHigh: ['The clock of host0 may be wrong by 785.9ms, over half of its limit'],
+      ClockHoldoverRunningOut: ['host0 has no time source, and will refuse work in 3h 57m 55s'],
     });
   },
   async 'one source of three dies'({ run, fires }, host) {

@@ -163,6 +163,6 @@ test("the agent's events of a pause and of its verdict", async () => {
   const explained = () => read(JSON.stringify({ events: [...host.events('verdict'), ...host.events()] }));
   expect(await explained()).toMatchObject({ codes: [], events: [] });
   host.pause('30s');
-  host.run('1s');
+  host.run('5s');
   expect((await explained()).codes.sort()).toEqual(['agent_unsafe', 'clock_wrong']);
 });
