@@ -5,7 +5,6 @@ import { coveringEntry } from './slots.ts';
 
 /** A running entry stays however old it is, so that its owner can still find it. */
 export function pruned(ledger: Ledger, keep: number, times?: Schedule): Ledger {
-  if (ledger.entries.length <= keep && !ledger.superseded) return ledger;
   const old = ledger.entries.slice(0, -keep).filter(({ state }) => state !== 'running');
   const failures = old.filter((entry) => !successOf(ledger, entry)).slice(0, -keep);
   const gone = new Set([...old.filter((entry) => successOf(ledger, entry)), ...failures]);
