@@ -13,7 +13,10 @@ export function noteAdmittedStep(draft: Draft, before: LastReport, seen: ReportS
   const [{ now }, { daemon }, updated] = [draft, seen, hasUpdated(before, seen)];
   const slewableMs = (now.at - before.askedAt) * FASTEST_SLEW;
   const step = daemon.tracksOffset ? vanishedOffset(before, seen, updated, slewableMs) : statedStep(seen, updated);
-  if (!step) return;
+  const isTold = draft.timeline.steps.some(
+    ({ to, reporters }) => to > before.askedAt && reporters.includes('tracking'),
+  );
+  if (!step || isTold) return;
   const { sizeMs, detail, slackMs } = step;
   addStepReport(draft, {
     reporter: 'tracking',

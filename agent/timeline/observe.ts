@@ -32,7 +32,10 @@ export function record(draft: Draft, observation: Observation, before: LastRepor
       break;
     case 'report':
       // Only a report that the verdict has taken.
-      if (state.lastReport !== before) observeReport(draft, observation, before);
+      if (state.lastReport !== before) observeReport(draft, observation);
+      // It takes none while it times a pause, and by then the daemon may have forgotten its step.
+      if (before?.daemon === observation.daemon.id && (state.lastJumpAt ?? 0) <= observation.askedAt)
+        noteAdmittedStep(draft, before, observation);
       break;
     case 'kernel':
       if (usesKernel(draft.verdict)) noteFastSlew(draft);
@@ -47,9 +50,8 @@ export function record(draft: Draft, observation: Observation, before: LastRepor
   }
 }
 
-function observeReport(draft: Draft, seen: ReportSeen, before: LastReport | null): void {
+function observeReport(draft: Draft, seen: ReportSeen): void {
   const [{ id, name, cause }, { status, offsetMs }] = [seen.daemon, seen.report];
-  if (before?.daemon === id) noteAdmittedStep(draft, before, seen);
   if (!followsSources(status) || !slewBegins(draft, offsetMs, draft.policy.stepThresholdMs)) return;
   recordSlew(draft, {
     sizeMs: Math.round(-offsetMs * 10) / 10,

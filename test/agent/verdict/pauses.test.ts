@@ -140,3 +140,10 @@ test('an RTC that jumps by itself is overruled by the next round', () => {
   expect(host.run('3s').at(-1)).toBe('ok');
   expect(host.events('verdict').map(({ verdict }) => verdict.state)).toEqual(['ok', 'untrusted', 'ok']);
 });
+
+test("chronyd's step forward is known as its own, though it has updated again before the RTC is timed", () => {
+  const host = guest(130, { chrony: { pollSeconds: 1 }, journal: false });
+  host.chronyd.jumpSources(30_000);
+  host.run('2m');
+  expect(host.events('step')).toMatchObject([{ cause: 'chronyd' }]);
+});
