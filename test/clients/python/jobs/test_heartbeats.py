@@ -20,8 +20,13 @@ from database import (
     store_of,
 )
 
-from clockwarden import AlreadyClaimedError, Jobs, _claimant, _heartbeat
+from clockwarden import AlreadyClaimedError, Jobs, _claimant, _heartbeat, _watch
 from clockwarden._clocks import SECOND
+
+
+@pytest.fixture(autouse=True)
+def no_claim_has_just_started(monkeypatch):
+    monkeypatch.setattr(_watch, "JUST_STARTED_MS", 0)
 
 
 @pytest.fixture
