@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { CommanderError } from 'commander';
 import { UsageError } from '../base/errors.ts';
 import { printable } from '../base/text/printable.ts';
