@@ -176,8 +176,13 @@ describe.concurrent('with the real chronyd', () => {
     expect(chronycs()).toEqual([pid]);
     for (const signal of ['SIGKILL', 'SIGSTOP']) {
       process.kill(pid, signal);
-      await safeUntil(agent, ({ state }) => state === 'ok' && chronycs().length === 1 && chronycs()[0] !== pid);
-      [pid] = chronycs();
+      // One look at the children: between two, the old one can end before the new one starts.
+      let running = [];
+      await safeUntil(agent, ({ state }) => {
+        running = chronycs();
+        return state === 'ok' && running.length === 1 && running[0] !== pid;
+      });
+      [pid] = running;
     }
   });
 
