@@ -8,7 +8,7 @@ import type { ClaimRequest } from './claim-request.ts';
 import { Claimant } from './claimant.ts';
 import type { TransactionOption } from './job-options.ts';
 import { type LedgerEntry, slotTokenOf } from './ledger.ts';
-import type { RunPlaces } from './places.ts';
+import { Places, type RunPlaces } from './places.ts';
 import type { Store } from './store.ts';
 import { StoredLedger } from './stored-ledger.ts';
 import { TransactionClaimant } from './transaction-claimant.ts';
@@ -16,6 +16,8 @@ import type { Deferral, JobRun } from './types.ts';
 
 /** A program may make up names without end, and each ledger that is remembered takes up to 100 kB. */
 const REMEMBERED_JOBS = 256;
+/** More would only wait for one another, until their time limits ran out. */
+const LOOKS_AT_ONCE = 500;
 
 export type AnyClaimant = Claimant | TransactionClaimant;
 export type Work<Run, Value> = (run: Run) => Value | Promise<Value>;
@@ -47,6 +49,8 @@ export async function withdrawUnlessClaimed<Outcome extends object>(claimant: An
 
 export class Runner {
   readonly settings: RunnerSettings;
+  /** For the schedules' looks at the store. */
+  readonly looks = new Places(LOOKS_AT_ONCE);
   /** The one used last comes last. */
   readonly #ledgers = new Map<string, StoredLedger>();
   readonly #checkRisks: (job: string) => void;

@@ -6,7 +6,6 @@ import { BUSY, type ClaimRequest } from './claim-request.ts';
 import type { TransactionOption } from './job-options.ts';
 import { mayBeRunning } from './ledger.ts';
 import { type Look, look } from './look.ts';
-import { Places } from './places.ts';
 import type { RevisionWatch } from './revision-watch.ts';
 import { type InTransaction, type Runner, storeDeferral, type Work, withdrawUnlessClaimed } from './runner.ts';
 import { type Moment, scheduleNews } from './schedule-news.ts';
@@ -35,14 +34,10 @@ const NEXT_SECOND: Wait = () => true;
 const LONG_WAIT_MS = 60_000;
 const NO_PLACE = 'waiting: other runs have held every place for a minute; see the option concurrency';
 const LONGEST_BACKOFF_MS = 60_000;
-/** More would only wait for one another, until their time limits ran out. */
-const LOOKS_AT_ONCE = 500;
-const lookers = new WeakMap<Runner, Places>();
 
 export class ScheduleLoop<Connection> {
   readonly #runner: Runner;
   readonly #settings: ScheduleSettings<Connection>;
-  readonly #looks: Places;
   readonly #news: ReturnType<typeof scheduleNews>;
   readonly #startedAt = instant();
   /** The start on the wall clock, once that has been safe. */
@@ -55,8 +50,6 @@ export class ScheduleLoop<Connection> {
     this.#runner = runner;
     this.#settings = settings;
     this.#news = scheduleNews(settings.job, settings.times, settings.onError, runner.settings.metrics);
-    this.#looks = lookers.get(runner) ?? new Places(LOOKS_AT_ONCE);
-    lookers.set(runner, this.#looks);
   }
 
   /** Resolves once the signal has aborted, and no run is going on. */
@@ -92,7 +85,7 @@ export class ScheduleLoop<Connection> {
 
   async #look(): Promise<(Look & { readonly window: Window }) | Deferral> {
     const { job, transaction, signal } = this.#settings;
-    const leave = await this.#looks.take(signal);
+    const leave = await this.#runner.looks.take(signal);
     try {
       const window = this.#window();
       if ('outcome' in window) return window;

@@ -50,20 +50,22 @@ public final class Job {
 
   /** For a schedule: every slot that is at most this late is still run. The latest is run anyway, however late. */
   public Job catchUp(Duration window) {
-    ClockGuard.require(window.compareTo(Duration.ofSeconds(1)) >= 0 && window.compareTo(Duration.ofDays(366)) <= 0,
-        "catchUp must be from 1 second to 366 days");
     Job job = copy();
-    job.catchUp = window;
+    job.catchUp = lateness("catchUp", window);
     return job;
   }
 
   /** For a schedule whose work is worthless late: a slot is given up after this time. It does not go with catchUp. */
   public Job maxLate(Duration time) {
-    ClockGuard.require(time.compareTo(Duration.ofSeconds(1)) >= 0 && time.compareTo(Duration.ofDays(366)) <= 0,
-        "maxLate must be from 1 second to 366 days");
     Job job = copy();
-    job.maxLate = time;
+    job.maxLate = lateness("maxLate", time);
     return job;
+  }
+
+  private static Duration lateness(String option, Duration time) {
+    ClockGuard.require(time.compareTo(Duration.ofSeconds(1)) >= 0 && time.compareTo(Duration.ofDays(366)) <= 0,
+        option + " must be from 1 second to 366 days");
+    return time;
   }
 
   /** For a schedule: its slots are claimed and run on this executor's threads. They still count towards the concurrency. */
