@@ -27,6 +27,7 @@ function sendAll(): void {
 export function startHeartbeat(job: string, signOfLife: SignOfLife): Heartbeat {
   let controller: AbortController | undefined;
   let confirmedAt = 0 as Instant;
+  let answered = Promise.resolve();
   const abortIfSilent = () => {
     if (signOfLife.heartbeat && instant() - confirmedAt >= validityMs(HEARTBEAT_TTL_MS))
       controller?.abort(new LeaseLostError(job, 'expired'));
@@ -34,7 +35,9 @@ export function startHeartbeat(job: string, signOfLife: SignOfLife): Heartbeat {
   const send = async () => {
     abortIfSilent();
     const sentAt = instant();
-    await signOfLife.heartbeat?.();
+    const beat = signOfLife.heartbeat?.();
+    answered = Promise.allSettled([answered, beat]).then(() => {});
+    await beat;
     abortIfSilent();
     confirmedAt = latest(confirmedAt, sentAt);
   };
@@ -49,7 +52,8 @@ export function startHeartbeat(job: string, signOfLife: SignOfLife): Heartbeat {
     },
     stop() {
       senders.delete(send);
-      return signOfLife.end();
+      // A heartbeat that landed after the end would leave its row for good.
+      return answered.then(() => signOfLife.end());
     },
   };
 }

@@ -53,6 +53,10 @@ test.concurrent('1,000 jobs on three replicas behind a slow link run once each, 
   });
   scheduleAll(rig, replicas, 1000, {}, (job) => ran.push(job));
   await until(() => ran.length >= 1000);
+  await until(
+    () => query("SELECT * FROM clockwarden_v1 WHERE document NOT LIKE '%succeeded%'"),
+    (rows) => rows.length === 0,
+  );
   let lastRequestAt = performance.now();
   link.onRequest = () => {
     lastRequestAt = performance.now();

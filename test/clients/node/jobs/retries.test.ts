@@ -148,3 +148,15 @@ test('after a pause of the process, the signal has aborted before any timer runs
     heartbeat.stop();
   }
 });
+
+test('a heartbeat that is on its way is answered before the owner leaves', async () => {
+  const [answers, end] = [[], vi.fn()];
+  const heartbeat = startHeartbeat('settle', { heartbeat: () => new Promise((answer) => answers.push(answer)), end });
+  await until(() => answers.length);
+  const stopping = heartbeat.stop();
+  await new Promise(setImmediate);
+  expect(end).not.toHaveBeenCalled();
+  for (const answer of answers) answer();
+  await stopping;
+  expect(end).toHaveBeenCalledOnce();
+});
