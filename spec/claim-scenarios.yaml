@@ -1,19 +1,21 @@
 # What a ledger answers to a request for a slot, in any language. Times are hours after 2026-03-10T00:00:00Z.
 #
 #   entries    The ledger's attempts, in the order of their tokens: a slot and a state, and then any other fields.
-#              `running` and `abandoned` are unfinished. A later attempt at a slot supersedes an earlier one.
+#              `retryAt` is a time. `running` and `abandoned` are unfinished. A later attempt at a slot supersedes an earlier one.
 #   ledger     Its other fields: `through` (claimedThroughMs), `missed`, and `schedule` with `since`.
 #   watched    What the client has seen of the heartbeats of the unfinished entries, with one look a second: a number of
 #              seconds, and `beating`, `still`, `none`, or `down` for no looks. By default they beat. The request comes at
 #              the last look. `still` shows the last value again, which at first is 1,000,000 ms.
 #   request    `slot`, and `retry`, `transaction` and `keep`. With `schedule`, the oldest free slot is wanted, from `from`
 #              (by default the slot) to `slot`. That schedule is in force from `since` (the slot) if the ledger lacks it.
-#   outcome    `claimed` with the slot, `already_claimed` with the slot of the claim or null, `job_running` or `watching`.
+#              With `attempts`, it comes at the time `now` (the slot), and a slot may be `maxLate` hours late.
+#   outcome    `claimed` with the slot, `already_claimed` with the slot of the claim or null, `job_running`, `watching` or
+#              `retry_pending`.
 #   after      Fields of the ledger after the claim: `slots` (of its entries), `through`, `missed`, `dropped`, `since`, `token`,
 #              `attempt`, and `dead` (the slots that have lastHeartbeatMs). A range that ends 1 ms from a time is written as that time.
 #
 # Schedules are in UTC. A client with no schedules leaves out the scenarios whose request has one, and the others read
-# none. A client with no transactions leaves out those.
+# none. A client with no transactions, or no attempts, leaves out those.
 
 a free slot is claimed:
   entries: [[1, succeeded]]
@@ -70,6 +72,92 @@ a schedule does not run a slot that was rolled back:
 a slot whose transaction ended early needs a retry:
   entries: [[1, failed, { result: its transaction ended early }]]
   request: { slot: 1, transaction: true }
+  outcome: { already_claimed: 1 }
+
+# Attempts
+
+a failure with attempts left waits for its backoff:
+  entries: [[1, failed, { retryAt: 1.5 }]]
+  request: { slot: 1, attempts: 3, now: 1.25 }
+  outcome: retry_pending
+
+it is claimed once the backoff is over:
+  entries: [[1, failed, { retryAt: 1.5 }]]
+  request: { slot: 1, attempts: 3, now: 1.5 }
+  outcome: { claimed: 1 }
+  after: { attempt: 2 }
+
+a request that allows one attempt makes no second:
+  entries: [[1, failed, { retryAt: 1.5 }]]
+  request: { slot: 1, now: 2 }
+  outcome: { already_claimed: 1 }
+
+a request whose attempts are used up makes no more:
+  entries: [[1, failed, { retryAt: 1.25 }], [1, failed, { retryAt: 1.5 }]]
+  request: { slot: 1, attempts: 2, now: 2 }
+  outcome: { already_claimed: 1 }
+
+a failure that was the last attempt stays claimed:
+  entries: [[1, failed]]
+  request: { slot: 1, attempts: 3, now: 2 }
+  outcome: { already_claimed: 1 }
+
+attempts do not repeat a slot whose owner died:
+  entries: [[1, running]]
+  watched: [[61, none]]
+  request: { slot: 1, attempts: 3, now: 2 }
+  outcome: { already_claimed: 1 }
+
+attempts end with the success of a replaced attempt:
+  entries: [[1, succeeded], [1, failed, { retryAt: 1.5 }]]
+  request: { slot: 1, attempts: 3, now: 2 }
+  outcome: { already_claimed: 1 }
+
+a retry does not wait for the backoff:
+  entries: [[1, failed, { retryAt: 1.5 }]]
+  request: { slot: 1, retry: true, attempts: 3, now: 1.25 }
+  outcome: { claimed: 1 }
+
+a transaction with attempts keeps to their number:
+  entries: [[1, failed, { retryAt: 1.25 }], [1, failed, { result: rolled back }]]
+  request: { slot: 1, transaction: true, attempts: 2, now: 2 }
+  outcome: { already_claimed: 1 }
+
+an attempt that is due goes before a later slot, outside the window too:
+  entries: [[1, failed, { retryAt: 1.5 }]]
+  ledger: { schedule: *hourly, since: 1 }
+  request: { slot: 3, schedule: *hourly, attempts: 3 }
+  outcome: { claimed: 1 }
+  after: { attempt: 2 }
+
+an earlier slot that is free goes before it:
+  entries: [[2, failed, { retryAt: 2.5 }]]
+  ledger: { schedule: *hourly, since: 1 }
+  request: { slot: 3, from: 1, schedule: *hourly, attempts: 3 }
+  outcome: { claimed: 1 }
+
+a backoff holds up no later slot:
+  entries: [[1, failed, { retryAt: 2.5 }]]
+  ledger: { schedule: *hourly, since: 1 }
+  request: { slot: 2, schedule: *hourly, attempts: 3 }
+  outcome: { claimed: 2 }
+
+a schedule waits for the backoff of its latest slot:
+  entries: [[1, failed, { retryAt: 1.5 }]]
+  ledger: { schedule: *hourly, since: 1 }
+  request: { slot: 1, schedule: *hourly, attempts: 3, now: 1.25 }
+  outcome: retry_pending
+
+an attempt waits for a later slot that is running:
+  entries: [[1, failed, { retryAt: 1.5 }], [2, running]]
+  ledger: { schedule: *hourly, since: 1 }
+  request: { slot: 2, schedule: *hourly, attempts: 3 }
+  outcome: job_running
+
+an attempt that would be too late is not made:
+  entries: [[1, failed, { retryAt: 1.25 }]]
+  ledger: { schedule: *hourly, since: 1 }
+  request: { slot: 1, from: 1.25, schedule: *hourly, attempts: 3, now: 1.75, maxLate: 0.5 }
   outcome: { already_claimed: 1 }
 
 # Heartbeats

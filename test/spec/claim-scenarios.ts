@@ -8,7 +8,7 @@ const toMs = (hours) => START_MS + hours * HOUR_MS;
 const toHours = (ms) => (ms === null ? null : Math.round((ms - START_MS) / 1000) / 3600);
 
 function ledgerOf({ entries = [], ledger: { through, missed, schedule, since } = {} }) {
-  const attempts = entries.map(([slot, state, more], index) => ({
+  const attempts = entries.map(([slot, state, { retryAt, ...more } = {}], index) => ({
     slotMs: toMs(slot),
     state,
     token: index + 1,
@@ -17,6 +17,7 @@ function ledgerOf({ entries = [], ledger: { through, missed, schedule, since } =
     startedAtMs: toMs(slot),
     durationMs: ['running', 'abandoned'].includes(state) ? null : 5,
     result: null,
+    ...(retryAt && { retryAtMs: toMs(retryAt) }),
     ...more,
   }));
   const isLast = (entry) => attempts.findLast(({ slotMs }) => slotMs === entry.slotMs) === entry;
@@ -58,6 +59,9 @@ export const CLAIM_SCENARIOS = Object.entries(
     retry = false,
     transaction = false,
     keep = 200,
+    attempts = 1,
+    now = slot,
+    maxLate,
   } = scenario.request;
   const window = schedule && { cron: schedule, zone: 'UTC', fromMs: toMs(from), sinceMs: toMs(since) };
   return {
@@ -65,7 +69,10 @@ export const CLAIM_SCENARIOS = Object.entries(
     input: {
       ledger: ledgerOf(scenario),
       looks: looksOf(scenario.watched),
-      request: { slotMs: toMs(slot), retry, transaction, keep, schedule: window ?? null },
+      request: {
+        ...{ slotMs: toMs(slot), retry, transaction, keep, schedule: window ?? null },
+        ...{ attempts, nowMs: toMs(now), maxLateMs: maxLate ? maxLate * HOUR_MS : null },
+      },
     },
     judge({ outcome, slotMs, ledger }) {
       const hasSlot = outcome === 'claimed' || outcome === 'already_claimed';
