@@ -72,6 +72,7 @@ function stateOf(status: JobStatus): string {
     (problem) => `${status[problem].length}${status[problem].length === MOST_MISSED ? '+' : ''} ${problem}`,
   );
   if (status.dropped) counts.push(`${status.dropped} dropped`);
+  if (status.retrying.length > 0) counts.push(`${status.retrying.length} retrying`);
   return status.error ? 'unreadable' : counts.join(', ') || (status.running.length > 0 ? 'running' : 'ok');
 }
 

@@ -21,9 +21,12 @@ export async function runRun(words: readonly string[], flags: RunFlags): Promise
   const claims = ledger.entries.map((entry) => toClaim(entry, ledger));
   const rows = claims
     .flatMap((claim) => [...(claim.earlierAttempts ?? []), claim])
-    .map(({ slot, state, attempt, host, startedAt, durationMs, result }) => [
+    .map(({ slot, state, attempt, host, startedAt, durationMs, result, retryAt }) => [
       ...[slot, state, attempt, host, startedAt],
-      ...[durationMs === null ? '' : formatDuration(durationMs), result ?? ''],
+      ...[
+        durationMs === null ? '' : formatDuration(durationMs),
+        [result, retryAt && `next attempt due ${retryAt}`].filter(Boolean).join(', '),
+      ],
     ]);
   if (flags.json) console.log(JSON.stringify({ claims }));
   if (ledger.lastToken === 0 && !ledger.schedule) throw unknownJob(flags.job);

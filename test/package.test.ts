@@ -1,11 +1,12 @@
 // What a new user does, on a copy of the project that has no node_modules and no dist.
 import { execFileSync } from 'node:child_process';
-import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { startAgent } from './rig/agent.ts';
 import { runProcess } from './rig/process.ts';
 import { ROOT } from './rig/root.ts';
+import { sqlDatabase } from './rig/stores.ts';
 import { test } from './rig/test.ts';
 import { until } from './rig/until.ts';
 
@@ -125,6 +126,9 @@ test('the client alone installs nothing else, and works under either name, as it
   const { agent } = await rig.host();
   await agent.untilState('ok');
   const tarball = await run(ROOT, join(ROOT, 'node_modules/.bin/tsx'), 'packaging/client-package.ts', rig.folder);
+  const { url } = await sqlDatabase(rig, 'PostgreSQL');
+  const [program, ...examples] = readFileSync(join(ROOT, 'docs/node.md'), 'utf8').match(/(?<=```[jt]s\n).*?(?=```)/gs);
+  const replicas = [];
   for (const [name, spec] of [
     ['clockwarden-client', tarball],
     ['clockwarden', `clockwarden@file:${tarball}`],
@@ -147,12 +151,19 @@ test('the client alone installs nothing else, and works under either name, as it
     );
     for (const file of ['test.mjs', 'test.cjs']) expect(await run(app, process.execPath, file)).toBe('true 1 true');
     const printed = [];
-    for (const [, example] of readFileSync(join(ROOT, 'docs/node.md'), 'utf8').matchAll(/```ts\n(.*?)```/gs)) {
+    for (const example of examples) {
       writeFileSync(join(app, 'page.mjs'), example.replaceAll("'clockwarden", `'${name}`));
       printed.push(await run(app, 'env', `CLOCKWARDEN_URL=${agent.url}`, process.execPath, 'page.mjs'));
     }
     expect(printed).toEqual([expect.stringMatching(/^start the work\n{ earliestMs: .*}\n\d{13}$/), 'deferred\nran']);
+    symlinkSync(join(ROOT, 'node_modules/pg'), join(app, 'node_modules/pg'));
+    writeFileSync(join(app, 'settle.mjs'), program.replaceAll("'clockwarden", `'${name}`));
+    replicas.push(rig.start(process.execPath, ['settle.mjs'], { cwd: app, env: { DATABASE_URL: url } }));
   }
+  const lines = () => replicas.flatMap(({ stdout }) => stdout.match(/settling .*[05]\.000Z\n/g) ?? []);
+  const before = lines().length;
+  await until(() => lines().length > before);
+  expect(new Set(lines()).size).toBe(lines().length);
 });
 
 test('it installs from a git URL', { timeout: 400_000 }, async ({ rig }) => {

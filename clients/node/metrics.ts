@@ -1,7 +1,7 @@
 // "clockwarden/metrics": apart from the rest, so that only those who ask for it load prom-client.
 import { Counter, Gauge, Histogram, register } from 'prom-client';
 import { checkMethod } from './options.ts';
-import { JOB_OUTCOMES, LOCK_OUTCOMES, type Recorder } from './recorder.ts';
+import { JOB_OUTCOMES, JOB_RUN_METRICS, LOCK_OUTCOMES, type Recorder } from './recorder.ts';
 import { STORE_RISK_METRIC } from './store-risks.ts';
 
 /** Call it once for a registry, and pass the result as `metrics` to each ClockGuard, Locks and Jobs. */
@@ -25,6 +25,12 @@ export function prometheusMetrics(registry: { registerMetric(metric: never): voi
     labelNames: ['job_name', 'outcome'],
     registers,
   });
+  const byJob = (name: string, help: string) =>
+    new Gauge({ name: `clockwarden_job_${name}`, help, labelNames: ['job_name'], registers });
+  const lastStart = byJob('last_start_timestamp_seconds', JOB_RUN_METRICS.last_start_timestamp_seconds);
+  const lastDuration = byJob('last_duration_seconds', JOB_RUN_METRICS.last_duration_seconds);
+  const lastSuccess = byJob('last_success_timestamp_seconds', 'The newest slot that has succeeded.');
+  const newestSuccess = new Map<string, number>();
   const risks = new Gauge({ ...STORE_RISK_METRIC, labelNames: ['risk'], registers });
   const held = new Histogram({
     name: 'clockwarden_lock_hold_seconds',
@@ -39,6 +45,13 @@ export function prometheusMetrics(registry: { registerMetric(metric: never): voi
     lockLoss: (reason) => losses.labels(reason).inc(),
     lockHeld: (seconds) => held.observe(seconds),
     storeRisk: (risk) => risks.labels(risk).set(1),
+    jobRun(name, { startedAtMs, durationMs, slotMs }) {
+      lastStart.labels(name).set(startedAtMs / 1e3);
+      lastDuration.labels(name).set(durationMs / 1e3);
+      if (slotMs === null || slotMs < (newestSuccess.get(name) ?? 0)) return;
+      newestSuccess.set(name, slotMs);
+      lastSuccess.labels(name).set(slotMs / 1e3);
+    },
     job(name, outcomes) {
       for (const outcome of JOB_OUTCOMES) {
         jobs.labels(name, outcome).inc(outcomes[outcome] ?? 0);

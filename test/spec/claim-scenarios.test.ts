@@ -8,20 +8,25 @@ import { parseSchedule } from '../../clients/node/schedule/schedule.ts';
 import { statusOf } from '../../tools/jobs/status.ts';
 import { CLAIM_SCENARIOS } from './claim-scenarios.ts';
 
-function answer({ ledger: stored, looks, request: { schedule, transaction, ...rest } }) {
+function answer({
+  ledger: stored,
+  looks,
+  request: { schedule, transaction, attempts: most, maxLateMs, nowMs, ...rest },
+}) {
   const window = schedule && {
     schedule: { times: parseSchedule(schedule.cron, schedule.zone), sinceMs: schedule.sinceMs },
     catchUpFromMs: schedule.fromMs,
     onlyInWindow: true,
   };
-  const request = { ...rest, ...window, inTransaction: transaction };
+  const attempts = most > 1 ? { most, maxLateMs: maxLateMs ?? undefined } : undefined;
+  const request = { ...rest, ...window, inTransaction: transaction, attempts };
   const noted = withNotes(parseLedger(JSON.stringify(stored)), request);
   const watch = (entry) => looks.map((look) => judged(entry, look, look.atMs)).at(-1);
   const ledger = {
     ...noted,
     entries: noted.entries.map((entry) => (entry.durationMs === null ? watch(entry) : entry)),
   };
-  const choice = chooseSlot(ledger, request);
+  const choice = chooseSlot(ledger, request, nowMs);
   if (typeof choice !== 'number')
     return { outcome: choice.reason ?? choice.outcome, slotMs: choice.claim && Date.parse(choice.claim.slot) };
   const after = withClaim(ledger, newEntry(ledger, choice, newOwner()), request);

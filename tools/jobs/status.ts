@@ -7,7 +7,7 @@ export const PROBLEMS = ['missed', 'failed', 'abandoned', 'overdue'] as const;
 export type Problem = (typeof PROBLEMS)[number];
 
 /** Slots are in ISO 8601, oldest first. */
-export interface JobStatus extends Readonly<Record<Problem | 'running', readonly string[]>> {
+export interface JobStatus extends Readonly<Record<Problem | 'running' | 'retrying', readonly string[]>> {
   readonly job: string;
   readonly schedule: string | null;
   readonly zone: string | null;
@@ -36,7 +36,7 @@ export const hasProblem = (status: JobStatus): boolean =>
 
 export const unreadable = (job: string, error: string): JobStatus => ({
   ...{ job, schedule: null, zone: null, lastSuccess: null, nextSlot: null },
-  ...{ running: [], missed: [], failed: [], abandoned: [], overdue: [], error },
+  ...{ running: [], retrying: [], missed: [], failed: [], abandoned: [], overdue: [], error },
 });
 
 /** The ledger's unfinished entries have been judged. */
@@ -46,11 +46,16 @@ export function statusOf(job: string, ledger: Ledger, { nowMs, graceMs, sinceMs 
   // With no schedule there may never be another run to end a problem.
   const fromMs = schedule ? Math.min(sinceMs, lastSuccessMs ?? -Infinity) : sinceMs;
   const slots = (fits: (entry: LedgerEntry) => boolean) => ledger.entries.filter(fits).map(({ slotMs }) => iso(slotMs));
+  // An attempt that nobody has made, a grace after it was due, may never be made.
+  const isRetrying = (entry: LedgerEntry) =>
+    (entry.retryAtMs ?? -Infinity) > nowMs - graceMs && !successOf(ledger, entry);
   const endedAs = (state: LedgerEntry['state']) =>
     // A late run of an old slot is news too.
     slots(
       (entry) =>
-        entry.state === state && (entry.slotMs >= fromMs || entry.startedAtMs >= sinceMs) && !successOf(ledger, entry),
+        entry.state === state &&
+        (entry.slotMs >= fromMs || (entry.retryAtMs ?? entry.startedAtMs) >= sinceMs) &&
+        !(successOf(ledger, entry) || isRetrying(entry)),
     );
   return {
     job,
@@ -59,6 +64,7 @@ export function statusOf(job: string, ledger: Ledger, { nowMs, graceMs, sinceMs 
     lastSuccess: isoIfAny(lastSuccessMs),
     nextSlot: isoIfAny(schedule?.next(nowMs)),
     running: slots(({ state }) => state === 'running'),
+    retrying: slots(isRetrying),
     missed: schedule ? missedSlots(ledger, schedule, fromMs, nowMs - graceMs) : [],
     failed: endedAs('failed'),
     abandoned: endedAs('abandoned'),

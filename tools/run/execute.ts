@@ -1,9 +1,10 @@
 import { instant } from '../../base/instant.ts';
+import { describeNextAttempt } from '../../clients/node/jobs/attempts.ts';
 import type { Claimant } from '../../clients/node/jobs/claimant.ts';
+import type { Claimed } from '../../clients/node/jobs/gate.ts';
 import { slotTokenOf } from '../../clients/node/jobs/ledger.ts';
 import { STORE_MS } from '../store/open.ts';
 import { runCommand } from './command.ts';
-import type { Claimed } from './gated-claim.ts';
 import type { RunFlags, RunSettings } from './settings.ts';
 import type { MetricsUpdate } from './textfile.ts';
 
@@ -16,6 +17,12 @@ export interface Run extends RunSettings {
 /** A lease's signal comes a fifth of the TTL early. Half of that is the command's, to stop in good order. */
 const GRACE_SHARE = 0.1;
 
+/** Spring reads CLOCKWARDEN_TOKEN as the agent's token, and the command gets another under that name. So it is kept. */
+function agentToken(): string | undefined {
+  const { CLOCKWARDEN_AGENT_TOKEN, CLOCKWARDEN_TOKEN, CLOCKWARDEN_JOB } = process.env;
+  return CLOCKWARDEN_AGENT_TOKEN ?? (CLOCKWARDEN_JOB === undefined ? CLOCKWARDEN_TOKEN : undefined);
+}
+
 /** Runs the command for one slot, and records its result. `claimed` is null for a run that only --report-only lets through. */
 export async function execute(run: Run, claimant: Claimant, claimed: Claimed | null): Promise<number> {
   const { flags } = run;
@@ -23,9 +30,10 @@ export async function execute(run: Run, claimant: Claimant, claimed: Claimed | n
   const say = (message: string) => run.say(message, slotMs);
   const abandoned = claimed ? claimant.abandonedFound : 0;
   if (abandoned > 0) say(`found ${abandoned} abandoned ${abandoned === 1 ? 'claim' : 'claims'}; see "run --list"`);
-  if (slotMs !== run.slotMs) say('catching up');
+  if (slotMs !== run.slotMs && claimed?.claim.attempt === 1) say('catching up');
   const env = {
     ...process.env,
+    CLOCKWARDEN_AGENT_TOKEN: agentToken(),
     CLOCKWARDEN_JOB: flags.job,
     CLOCKWARDEN_SLOT: new Date(slotMs).toISOString(),
     CLOCKWARDEN_TOKEN: claimed ? String((claimed.lease ?? claimed.claim).token) : undefined,
@@ -50,8 +58,10 @@ export async function execute(run: Run, claimant: Claimant, claimed: Claimed | n
   const { recorded = true, superseded } = claimed ? await claimant.finish(state, result, STORE_MS) : {};
   if (!recorded) say('its result could not be stored, so its claim will look abandoned');
   if (superseded) say('it was taken for dead and retried, so this slot has run twice; see "run --list"');
+  const { backoffMs } = claimant;
+  if (claimed && backoffMs !== null) say(`failed: ${result}${describeNextAttempt(claimed.claim, backoffMs)}`);
   run.record({
-    outcomes: { [wasLost || superseded ? 'lease_lost' : state]: 1, abandoned },
+    outcomes: { [wasLost || superseded ? 'lease_lost' : backoffMs === null ? state : 'retrying']: 1, abandoned },
     wouldRefuse: !claimed,
     run: { startedAtMs, durationMs, status },
   });

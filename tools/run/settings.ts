@@ -1,4 +1,5 @@
 import { UsageError } from '../../base/errors.ts';
+import { type Attempts, DEFAULT_BACKOFF_MS, MOST_ATTEMPTS } from '../../clients/node/jobs/attempts.ts';
 import { isJobName, JOB_NAMES } from '../../clients/node/jobs/name.ts';
 import { givenSchedule } from '../../clients/node/schedule/given.ts';
 import { type Schedule, slotOf } from '../../clients/node/schedule/schedule.ts';
@@ -13,6 +14,9 @@ export interface RunFlags extends AskFlags, StoreFlags {
   readonly tz?: string;
   readonly catchUp?: string;
   readonly slot?: string;
+  readonly clock: 'agent' | 'store';
+  readonly attempts?: string;
+  readonly backoff?: string;
   readonly gate?: string;
   readonly gateTtl: string;
   readonly maxDefer?: string;
@@ -36,6 +40,7 @@ export interface RunSettings {
   /** The slot that this start belongs to, or a later one that is named. */
   readonly dueSlotMs: number;
   readonly catchUpMs: number | undefined;
+  readonly attempts: Attempts | undefined;
   readonly nextSlotMs: number;
   readonly maxDeferMs: number;
   readonly gateTtlMs: number;
@@ -83,6 +88,7 @@ export function readRunSettings(words: readonly string[], flags: RunFlags, start
     isNamed: named !== undefined,
     dueSlotMs: named === undefined ? slotMs : Math.max(slotMs, schedule?.previous(startMs) ?? slotMs),
     catchUpMs: flags.catchUp === undefined ? undefined : readDuration('--catch-up', flags.catchUp, '0s', '366d'),
+    attempts: readAttempts(flags),
     nextSlotMs,
     maxDeferMs:
       flags.maxDefer === undefined
@@ -92,6 +98,16 @@ export function readRunSettings(words: readonly string[], flags: RunFlags, start
     skippedExit: Number(flags.skippedExit),
     maxErrorMs: flags.maxError === undefined ? undefined : readDuration('--max-error', flags.maxError, '0.001ms', '1d'),
   };
+}
+
+function readAttempts({ attempts, backoff, reportOnly }: RunFlags): Attempts | undefined {
+  if (attempts === undefined && backoff !== undefined) throw new UsageError('--backoff needs --attempts');
+  const most = Number(attempts ?? 1);
+  if (!/^\d+$/.test(attempts ?? '1') || most < 1 || most > MOST_ATTEMPTS)
+    throw new UsageError(`--attempts takes a number from 1 to ${MOST_ATTEMPTS}`);
+  const backoffMs = backoff === undefined ? DEFAULT_BACKOFF_MS : readDuration('--backoff', backoff, '0s', '1d');
+  // A trial changes nothing in how often the command runs.
+  return most > 1 && !reportOnly ? { most, backoffMs } : undefined;
 }
 
 /** A mistyped slot has no claim, so it would be run as a new one. */

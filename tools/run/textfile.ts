@@ -3,7 +3,7 @@ import { accessSync, chmodSync, constants, existsSync, readFileSync, renameSync,
 import { join } from 'node:path';
 import { errorCode, UsageError } from '../../base/errors.ts';
 import { asFileName } from '../../clients/node/jobs/file-store.ts';
-import { JOB_OUTCOMES, type JobOutcomes } from '../../clients/node/recorder.ts';
+import { JOB_OUTCOMES, JOB_RUN_METRICS, type JobOutcomes } from '../../clients/node/recorder.ts';
 import { STORE_RISK_METRIC, STORE_RISKS, type StoreRisk } from '../../clients/node/store-risks.ts';
 import { checkOwnFile } from '../own-file.ts';
 
@@ -11,8 +11,7 @@ export const JOB_METRICS = {
   outcomes_total: 'How calls to run a job ended.',
   last_outcome: '1 for how the last call ended, and for abandoned if it found such a claim.',
   would_refuse_total: 'Runs that only --report-only let through.',
-  last_start_timestamp_seconds: 'When the command last started here.',
-  last_duration_seconds: 'How long it ran.',
+  ...JOB_RUN_METRICS,
   last_exit_status: 'Its exit status.',
 } as const;
 type Metric = keyof typeof JOB_METRICS;

@@ -27,8 +27,9 @@ function givenUrl({ store, storeFile, redis, redisFile, stateDir }: StoreFlags):
   return redisFile === undefined ? (store ?? redis) : readSmallFile('--redis-file', redisFile).trim();
 }
 
-export const redisUrlOf = (flags: StoreFlags): string | null =>
-  givenUrl(flags) ?? (process.env.CLOCKWARDEN_REDIS || null);
+/** A fleet may keep its locks in Redis, and its claims in SQL. */
+export const lockStoreUrlOf = (flags: StoreFlags): string | null =>
+  givenUrl(flags) ?? (process.env.CLOCKWARDEN_REDIS || process.env.CLOCKWARDEN_STORE || null);
 
 export function storeUrlOf(flags: StoreFlags): string | null {
   const given = givenUrl(flags);

@@ -1,15 +1,12 @@
 import { errorMessage, UsageError } from '../../base/errors.ts';
 import { fileStore } from '../../clients/node/jobs/file-store.ts';
 import type { ListableStore } from '../../clients/node/jobs/store.ts';
-import type { LocksOptions } from '../../clients/node/locks/types.ts';
 import { inTime } from '../../clients/node/waiting.ts';
 import type { Location } from './location.ts';
 import { PERMANENT_IN_SQL } from './sql-limits.ts';
 
 export interface OpenStore {
   readonly store: ListableStore;
-  /** Where gates are. */
-  readonly gates: Pick<LocksOptions, 'redis' | 'store'> | { readonly stateDir: string };
   /** Words a failure, or throws a UsageError if waiting will not mend it. */
   describeFailure(message: string): string;
   close(): Promise<unknown>;
@@ -20,9 +17,11 @@ export const STORE_MS = 2000;
 const CLOSE_MS = 200;
 const PERMANENT_IN_REDIS = /WRONGPASS|NOAUTH|NOPERM|WRONGTYPE|MOVED|DB index|the claims are/;
 
+export const isSqlUrl = (url: string): boolean => /^(postgres(ql)?|mysql|mariadb):/i.test(url);
+
 export async function openStore(location: Location): Promise<OpenStore> {
   if ('stateDir' in location) return inFolder(location.stateDir);
-  return /^(postgres(ql)?|mysql|mariadb):/i.test(location.url) ? inSql(location.url) : inRedis(location.url);
+  return isSqlUrl(location.url) ? inSql(location.url) : inRedis(location.url);
 }
 
 /** For a command that does not wait: any failure ends it. */
@@ -34,7 +33,6 @@ export const failIn =
 
 const inFolder = (stateDir: string): OpenStore => ({
   store: fileStore(stateDir),
-  gates: { stateDir },
   describeFailure(message) {
     if (/no answer came|ENOSPC|EDQUOT/.test(message)) return `cannot use ${stateDir}: ${message}`;
     throw new UsageError(`cannot use ${stateDir} (${message}); check --state-dir`);
@@ -47,7 +45,6 @@ async function inRedis(url: string): Promise<OpenStore> {
   const { client, trouble } = await connectRedis(url);
   return {
     store: listableRedisStore(client),
-    gates: { redis: client },
     describeFailure(message) {
       const why = trouble() ?? message;
       if (PERMANENT_IN_REDIS.test(why)) throw new UsageError(`cannot use Redis (${why}); check its URL`);
@@ -61,7 +58,6 @@ async function inSql(url: string): Promise<OpenStore> {
   const { store, close } = await (await import('./sql-connection.ts')).connectSql(url);
   return {
     store,
-    gates: { store },
     describeFailure(message) {
       if (PERMANENT_IN_SQL.test(message)) throw new UsageError(`cannot use the database: ${message}`);
       return `the database is unavailable: ${message}`;

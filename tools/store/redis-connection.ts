@@ -4,7 +4,6 @@ import { UsageError } from '../../base/errors.ts';
 import { withoutSecrets } from '../../clients/node/errors.ts';
 import { LEDGER_PREFIX, redisStore } from '../../clients/node/jobs/redis-store.ts';
 import type { ListableStore } from '../../clients/node/jobs/store.ts';
-import { serverOf } from '../../clients/node/redis/server.ts';
 
 export interface Connection {
   readonly client: Redis | Cluster;
@@ -46,7 +45,7 @@ export async function mastersOf(client: Redis | Cluster): Promise<Redis[]> {
 }
 
 export const listableRedisStore = (client: Redis | Cluster): ListableStore => ({
-  ...redisStore(serverOf(client)),
+  ...redisStore(client),
   async jobNames() {
     const scan = (server: Redis) => server.scanStream({ match: `${LEDGER_PREFIX}*`, count: 10_000 }).toArray();
     const keys: string[] = (await Promise.all((await mastersOf(client)).map(scan))).flat(2);

@@ -1,6 +1,7 @@
 // What a ledger answers to a request for a slot. Nothing here does I/O.
 import type { Schedule } from '../schedule/schedule.ts';
 import type { StoreRisk } from '../store-risks.ts';
+import { type Attempts, type PendingEntry, pendingEntries } from './attempts.ts';
 import type { DeferReason } from './claim-loop.ts';
 import { isBeating } from './heartbeat-watch.ts';
 import {
@@ -15,7 +16,7 @@ import {
 import type { Owner } from './owner.ts';
 import { pruned } from './pruning.ts';
 import { coveringEntry, oldestUnclaimed, withSchedule } from './slots.ts';
-import type { AlreadyClaimed, Deferral } from './types.ts';
+import type { AlreadyClaimed } from './types.ts';
 
 export const DEFAULT_KEEP = 200;
 /** The result of a transaction whose work failed, and left nothing behind. */
@@ -29,7 +30,7 @@ export const BUSY = {
 
 /** The slot is free if this owner proves dead. */
 export type Watching = { readonly outcome: 'watching'; readonly entry: LedgerEntry };
-export type Choice = number | AlreadyClaimed | Deferral | Watching;
+export type Choice = number | AlreadyClaimed | DeferReason | Watching;
 
 export interface ClaimRequest {
   readonly job: string;
@@ -37,6 +38,8 @@ export interface ClaimRequest {
   readonly retry: boolean;
   readonly keep: number;
   readonly inTransaction?: boolean;
+  /** Only if there is more than one. */
+  readonly attempts?: Attempts | undefined;
   /** It is recorded in the ledger, as in force from `sinceMs` if it is new there. */
   readonly schedule?: { readonly times: Schedule; readonly sinceMs: number } | undefined;
   /** The oldest unclaimed slot from this time on is claimed in place of `slotMs`, and only while no other runs. */
@@ -66,18 +69,26 @@ export function withNotes(
 }
 
 /** The slot to claim, or why there is none. The ledger has its notes, and its unfinished entries are judged. */
-export function chooseSlot(ledger: Ledger, request: ClaimRequest): Choice {
-  const { schedule, catchUpFromMs } = request;
+export function chooseSlot(ledger: Ledger, request: ClaimRequest, nowMs = Date.now()): Choice {
+  const { schedule, catchUpFromMs, attempts } = request;
   const refusal = (entry: LedgerEntry | null): AlreadyClaimed => ({
     outcome: 'already_claimed',
     claim: entry && toClaim(entry, ledger),
   });
   const catchesUp = schedule && catchUpFromMs !== undefined;
-  let slotMs = catchesUp ? oldestUnclaimed(ledger, schedule.times, catchUpFromMs, request.slotMs) : undefined;
-  if (slotMs === undefined) {
+  const pending = pendingEntries(ledger, request.retry ? undefined : attempts, nowMs).filter(
+    ({ slotMs }) => slotMs === request.slotMs || (slotMs < request.slotMs && schedule && !request.isNamed),
+  );
+  let slotMs = Math.min(
+    (catchesUp ? oldestUnclaimed(ledger, schedule.times, catchUpFromMs, request.slotMs) : undefined) ?? Infinity,
+    pending.find(({ retryAtMs }) => retryAtMs <= nowMs)?.slotMs ?? Infinity,
+  );
+  if (slotMs === Infinity) {
     slotMs = request.slotMs;
-    const retry =
-      request.retry || (!!request.inTransaction && !schedule && entryAt(ledger, slotMs)?.result === ROLLED_BACK);
+    const own = pending.find((entry) => entry.slotMs === slotMs);
+    if (own) return retryPending(own, nowMs);
+    const repeatsRollback = !!request.inTransaction && !schedule && !attempts;
+    const retry = request.retry || (repeatsRollback && entryAt(ledger, slotMs)?.result === ROLLED_BACK);
     let blocking = blockingEntryAt(ledger, slotMs, retry);
     if (retry && blocking && mayBeRunning(blocking) && !isBeating(blocking))
       return { outcome: 'watching', entry: blocking };
@@ -91,6 +102,11 @@ export function chooseSlot(ledger: Ledger, request: ClaimRequest): Choice {
   const message = `its run for ${new Date(running.slotMs).toISOString()} is still going on ${running.owner.host}`;
   return { outcome: 'deferred', reason: 'job_running', message };
 }
+
+const retryPending = ({ attempt, owner, retryAtMs }: PendingEntry, nowMs: number): DeferReason => ({
+  ...{ outcome: 'deferred', reason: 'retry_pending', earlyByMs: retryAtMs - nowMs },
+  message: `attempt ${attempt} failed on ${owner.host}, and the next is due at ${new Date(retryAtMs).toISOString()}`,
+});
 
 export function newEntry(ledger: Ledger, slotMs: number, owner: Owner): LedgerEntry {
   const numbers = { token: ledger.lastToken + 1, attempt: (entryAt(ledger, slotMs)?.attempt ?? 0) + 1 };

@@ -2,7 +2,8 @@ import { instant } from '../../../base/instant.ts';
 import { StoreError } from '../errors.ts';
 import type { JobOutcomes } from '../recorder.ts';
 import { inTime, pause } from '../waiting.ts';
-import { type DeferReason, RETRY_MS } from './claim-loop.ts';
+import { backoffAfter, withRetryTime } from './attempts.ts';
+import { type DeferReason, RETRY_MS, type Refusal } from './claim-loop.ts';
 import { type Choice, type ClaimRequest, chooseSlot, newEntry, withClaim, withNotes } from './claim-request.ts';
 import { type Heartbeat, startHeartbeat } from './heartbeat.ts';
 import { attemptsIn, entryAt, type Ledger, type LedgerEntry, withAttempt, withoutAttempt } from './ledger.ts';
@@ -17,7 +18,7 @@ const DOUBT_MS = 5000;
 /** In time limits. After that, the result is still sent, but nobody waits for it. */
 const RECORDING_WAIT = 3;
 
-export type ClaimOutcome = LedgerEntry | AlreadyClaimed | DeferReason;
+export type ClaimOutcome = LedgerEntry | Refusal;
 export type Attempt = LedgerEntry | DeferReason | Exclude<Choice, number>;
 /** `superseded`: a retry had replaced the claim by then. */
 export type Recording = { readonly recorded: boolean; readonly superseded?: true };
@@ -25,8 +26,12 @@ export type Recording = { readonly recorded: boolean; readonly superseded?: true
 export type Noted = { readonly before: Ledger; readonly after: Ledger };
 
 /** What a call that did not run counts as. It tells of an abandoned claim too: the job's next run may be a month away. */
-export const outcomesOf = (result: AlreadyClaimed | { readonly message: string }): JobOutcomes =>
-  'claim' in result ? { already_claimed: 1, abandoned: Number(result.claim?.state === 'abandoned') } : { gave_up: 1 };
+export function outcomesOf(
+  result: AlreadyClaimed | { readonly message: string; readonly reason?: string },
+): JobOutcomes {
+  if ('claim' in result) return { already_claimed: 1, abandoned: Number(result.claim?.state === 'abandoned') };
+  return result.reason === 'retry_pending' ? { retrying: 1 } : { gave_up: 1 };
+}
 
 /** Repeats an attempt while the owner in its way has neither shown life nor proved dead. */
 export async function untilWatched(request: ClaimRequest, attempt: () => Promise<Attempt>): Promise<ClaimOutcome> {
@@ -41,12 +46,12 @@ export async function untilWatched(request: ClaimRequest, attempt: () => Promise
   }
 }
 
-/** Reads only. */
+/** Reads only. Null if the slot may be free. */
 export async function peek(stored: StoredLedger, request: ClaimRequest, timeoutMs: number, ownerId?: string) {
   const ledger = withNotes(await stored.current(timeoutMs), request);
   if (stored.owesWrites || attemptsIn(ledger).some(({ owner }) => owner.id === ownerId)) return null;
   const choice = chooseSlot(ledger, request);
-  return typeof choice === 'object' && 'claim' in choice ? choice : null;
+  return typeof choice === 'number' || 'entry' in choice ? null : choice;
 }
 
 /** Claims one slot for this process, and records the result. Its methods reject with a StoreError, and can be called again after that. */
@@ -56,6 +61,8 @@ export class Claimant {
   /** For the holder of a claim. It aborts once a retry, or the next slot, may start beside it. */
   signal: AbortSignal | undefined;
   noted: Noted | undefined;
+  /** After a failure: how long until the next attempt, if one is left. */
+  backoffMs: number | null = null;
   /** As it was last judged. */
   ledger: Ledger | undefined;
   readonly #stored: StoredLedger;
@@ -76,25 +83,28 @@ export class Claimant {
     this.#request = request;
   }
 
-  peek(timeoutMs: number): Promise<AlreadyClaimed | null> {
+  peek(timeoutMs: number): Promise<Refusal | null> {
     return peek(this.#stored, this.#request, timeoutMs, this.#owner.id);
   }
 
-  async claim(timeoutMs: number): Promise<ClaimOutcome> {
+  /** `whyNot` is asked beside the request's own reasons, once the claim has been made. */
+  async claim(timeoutMs: number, whyNot?: () => DeferReason | null): Promise<ClaimOutcome> {
     const outcome = await untilWatched(this.#request, () => this.#attempt(timeoutMs));
     // Its owner may just have finished, between our looks at the ledger and at the heartbeat.
     if ('claim' in outcome && outcome.claim?.state === 'abandoned') return (await this.peek(timeoutMs)) ?? outcome;
     if ('outcome' in outcome) return outcome;
     if (this.signal?.aborted) throw new StoreError('its answer came so late that the claim may have been retried');
     // The clock may have stepped while the request was out.
-    const reason = this.#request.deferReason();
+    const reason = this.#request.deferReason() ?? whyNot?.();
     if (reason) await this.#inTurn(timeoutMs, () => this.#takeBack()).catch(() => {});
     return reason ?? outcome;
   }
 
   async finish(state: 'succeeded' | 'failed', result: string | null, timeoutMs: number): Promise<Recording> {
     const durationMs = Math.round(instant() - this.#claimedAt);
-    const own = this.#proposed && { ...this.#proposed.entry, state, result, durationMs };
+    const attempts = state === 'failed' ? this.#request.attempts : undefined;
+    const own = this.#proposed && withRetryTime({ ...this.#proposed.entry, state, result, durationMs }, attempts);
+    this.backoffMs = own ? backoffAfter(own) : null;
     let isSuperseded = false;
     const recording = this.#stored.insist(() =>
       update(this.#stored, ({ ledger, wasRestored }) => {
@@ -111,6 +121,7 @@ export class Claimant {
       return { recorded: false };
     }
     await inTime(timeoutMs, leaving).catch(() => {});
+    if (isSuperseded) this.backoffMs = null;
     return { recorded: true, ...(isSuperseded ? { superseded: true } : {}) };
   }
 

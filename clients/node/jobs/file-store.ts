@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { unescape as decodeName } from 'node:querystring';
 import { errorCode } from '../../../base/errors.ts';
 import { connectTo, isStale, makeFolder, syncFolder, withShortPath, writeDurably } from '../../../base/files.ts';
+import { fileGate } from './file-gate.ts';
 import type { Owner } from './owner.ts';
 import type { ListableStore, StoredDocument } from './store.ts';
 
@@ -20,6 +21,7 @@ const unless = (code: string) => (error: unknown) => (errorCode(error) === code 
 
 export const fileStore = (stateDir: string): ListableStore => ({
   ledgerOf: (job) => fileDocument(folderOf(stateDir, 'jobs', job)),
+  gates: () => (name) => fileGate(fileDocument(folderOf(stateDir, 'gates', name)), name),
   async jobNames() {
     const entries = (await readdir(join(stateDir, 'jobs'), { withFileTypes: true }).catch(unless('ENOENT'))) ?? [];
     return entries.filter((entry) => !entry.isFile()).map(({ name }) => decodeName(name));

@@ -16,6 +16,8 @@ export interface LedgerEntry {
   readonly result: string | null;
   /** Its owner was found dead with this heartbeat, or with none if it is 0. */
   readonly lastHeartbeatMs?: number | undefined;
+  /** It failed with attempts left, and the next is due then. */
+  readonly retryAtMs?: number | undefined;
 }
 
 /** Both ends are included. */
@@ -57,6 +59,7 @@ const isEntry = (entry: LedgerEntry | null): boolean =>
   isTime(entry?.startedAtMs) &&
   CLAIM_STATES.some((state) => state === entry?.state) &&
   typeof entry?.owner?.id === 'string' &&
+  (entry.retryAtMs === undefined || isTime(entry.retryAtMs)) &&
   [entry.token, entry.attempt, entry.owner.pid].every((number) => Number.isSafeInteger(number) && number > 0);
 
 const isSchedule = ({ cron, zone, sinceMs }: RecordedSchedule): boolean =>
@@ -205,7 +208,7 @@ export const slotTokenOf = ({ slotMs, attempt }: LedgerEntry): number => slotMs 
 
 /** With a ledger, it has the earlier attempts at its slot, if there were any. */
 export function toClaim(entry: LedgerEntry, ledger?: Ledger): Claim {
-  const { slotMs, state, token, attempt, owner, startedAtMs, durationMs, result } = entry;
+  const { slotMs, state, token, attempt, owner, startedAtMs, durationMs, result, retryAtMs } = entry;
   const earlier = ledger ? earlierAttemptsAt(ledger, slotMs).filter((other) => other.token < token) : [];
   return {
     slot: new Date(slotMs).toISOString(),
@@ -217,6 +220,7 @@ export function toClaim(entry: LedgerEntry, ledger?: Ledger): Claim {
     startedAt: new Date(startedAtMs).toISOString(),
     durationMs,
     result,
+    ...(retryAtMs !== undefined && { retryAt: new Date(retryAtMs).toISOString() }),
     ...(earlier.length > 0 && { earlierAttempts: earlier.map((other) => toClaim(other)) }),
   };
 }

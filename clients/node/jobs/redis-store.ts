@@ -1,6 +1,7 @@
 import { risksOf } from '../redis/risks.ts';
 import { script } from '../redis/script.ts';
-import type { Server } from '../redis/server.ts';
+import { serverOf } from '../redis/server.ts';
+import { lockGates } from './lock-gate.ts';
 import { hasExitedHere, type Owner } from './owner.ts';
 import { HEARTBEAT_TTL_MS, type Store } from './store.ts';
 
@@ -17,9 +18,15 @@ const DELETE_HEARTBEAT = script(`return redis.call('del', KEYS[1])`);
 const READ_HEARTBEAT = script(`local now = redis.call('time')\nreturn {now[1], now[2], redis.call('pttl', KEYS[1])}`);
 
 export const LEDGER_PREFIX = 'clockwarden:v1:job:';
-const heartbeatOf = ({ id }: Owner): string[] => [`clockwarden:v1:alive:${id}`];
+const heartbeatOf = ({ id }: Pick<Owner, 'id'>): string[] => [`clockwarden:v1:alive:${id}`];
 
-export const redisStore = (server: Server): Store => ({
+const msOf = ([seconds, microseconds]: unknown[]): number =>
+  Number(seconds) * 1000 + Math.round(Number(microseconds) / 1000);
+
+export const redisStore = (redis: object, server = serverOf(redis)): Store => ({
+  gates: (settings) => lockGates({ redis, ...settings }),
+  // A script needs a key, which on a cluster chooses the node.
+  timeMs: async () => msOf((await server.run(READ_HEARTBEAT, heartbeatOf({ id: '' }), [])) as unknown[]),
   risks: (job) => risksOf(server, LEDGER_PREFIX + job),
   ledgerOf: (job) => ({
     async read() {
@@ -35,9 +42,9 @@ export const redisStore = (server: Server): Store => ({
     },
     async lifeOf(owner) {
       if (hasExitedHere(owner)) return false;
-      const [seconds, microseconds, leftMs] = (await server.run(READ_HEARTBEAT, heartbeatOf(owner), [])) as unknown[];
-      const storeMs = Number(seconds) * 1000 + Math.round(Number(microseconds) / 1000);
-      return { storeMs, heartbeatMs: Number(leftMs) < 0 ? null : storeMs + Number(leftMs) - HEARTBEAT_TTL_MS };
+      const answer = (await server.run(READ_HEARTBEAT, heartbeatOf(owner), [])) as unknown[];
+      const [storeMs, leftMs] = [msOf(answer), Number(answer[2])];
+      return { storeMs, heartbeatMs: leftMs < 0 ? null : storeMs + leftMs - HEARTBEAT_TTL_MS };
     },
   }),
 });

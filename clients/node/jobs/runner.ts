@@ -1,18 +1,21 @@
 // What `once` and `schedule` share: the store's ledgers, the claimants, and the run of a slot that has been claimed.
-import { LeaseLostError, StoreError } from '../errors.ts';
-import type { ClockCheck } from '../guard/verdict.ts';
-import type { Recorder } from '../recorder.ts';
+import { instant } from '../../../base/instant.ts';
+import { LeaseLostError } from '../errors.ts';
+import type { JobOutcomes, Recorder } from '../recorder.ts';
 import { reportRisk, riskCheck } from '../store-risks.ts';
+import { signalThatChecks } from '../waiting.ts';
 import { deferReasonFor, RETRY_MS } from './claim-loop.ts';
 import type { ClaimRequest } from './claim-request.ts';
 import { Claimant } from './claimant.ts';
+import type { Claimed, ClaimResult } from './gate.ts';
 import type { TransactionOption } from './job-options.ts';
-import { type LedgerEntry, slotTokenOf } from './ledger.ts';
+import { slotTokenOf } from './ledger.ts';
 import { Places, type RunPlaces } from './places.ts';
-import type { Store } from './store.ts';
+import type { Gate, Gates, Store } from './store.ts';
+import type { JobClock } from './store-clock.ts';
 import { StoredLedger } from './stored-ledger.ts';
 import { TransactionClaimant } from './transaction-claimant.ts';
-import type { Deferral, JobRun } from './types.ts';
+import type { JobRun } from './types.ts';
 
 /** A program may make up names without end, and each ledger that is remembered takes up to 100 kB. */
 const REMEMBERED_JOBS = 256;
@@ -25,26 +28,26 @@ export type InTransaction<Connection> = JobRun & { readonly connection: Connecti
 
 export interface RunnerSettings {
   readonly store: Store;
-  readonly clock: ClockCheck;
+  readonly clock: JobClock;
   readonly keep: number;
   readonly timeoutMs: number;
   readonly places: RunPlaces;
   readonly metrics: Recorder | undefined;
 }
 
-export function storeDeferral(error: unknown): Deferral {
-  if (!(error instanceof StoreError)) throw error;
-  const message = `the claims cannot be reached: ${error.message}`;
-  return { outcome: 'deferred', reason: 'store_unavailable', message };
-}
-
-export async function withdrawUnlessClaimed<Outcome extends object>(claimant: AnyClaimant, claiming: Promise<Outcome>) {
+export async function withdrawUnlessClaimed(claimant: AnyClaimant, claiming: Promise<ClaimResult>) {
   const claim = await claiming.catch(async (error: unknown) => {
     await claimant.withdraw(RETRY_MS);
     throw error;
   });
-  if ('outcome' in claim) await claimant.withdraw(RETRY_MS);
+  if (claim.outcome !== 'claimed') await claimant.withdraw(RETRY_MS);
   return claim;
+}
+
+function eitherSignal(...given: (AbortSignal | undefined)[]): AbortSignal | undefined {
+  const signals = given.filter((signal) => signal !== undefined);
+  if (signals.length < 2) return signals[0];
+  return signalThatChecks(AbortSignal.any(signals), () => signals.some(({ aborted }) => aborted));
 }
 
 export class Runner {
@@ -54,6 +57,8 @@ export class Runner {
   /** The one used last comes last. */
   readonly #ledgers = new Map<string, StoredLedger>();
   readonly #checkRisks: (job: string) => void;
+  /** One for all jobs, since it remembers how long a gate's holder has been silent. */
+  #gates: Gates | undefined;
 
   constructor(settings: RunnerSettings) {
     this.settings = settings;
@@ -89,30 +94,44 @@ export class Runner {
     return transaction ? new TransactionClaimant(transaction, stored, request) : new Claimant(stored, request);
   }
 
+  gate(gate: { readonly name: string; readonly ttlMs: number } | null): Gate | null {
+    if (!gate) return null;
+    const { store, clock, timeoutMs } = this.settings;
+    this.#gates ??= store.gates({ clock, timeoutMs });
+    return this.#gates(gate.name, gate.ttlMs);
+  }
+
+  /** The gate is held until the result is stored, since that is when a transaction ends. */
   async run<Value, Connection>(
     job: string,
     claimant: AnyClaimant,
-    claim: LedgerEntry,
+    { claim, lease }: Claimed,
     work: Work<InTransaction<Connection>, Value>,
   ) {
     const { timeoutMs, metrics } = this.settings;
-    const { slotMs, token, attempt, owner } = claim;
+    const { slotMs, token, attempt, owner, startedAtMs } = claim;
     const run = { slot: new Date(slotMs), token, slotToken: slotTokenOf(claim), attempt, owner: owner.id };
     const connection = 'connection' in claimant && { connection: claimant.connection };
-    const abandoned = claimant.abandonedFound;
+    const [signal, startedAt] = [eitherSignal(claimant.signal, lease?.signal), instant()];
+    const count = (outcome: keyof JobOutcomes, hasSucceeded: boolean) => {
+      metrics?.job(job, { [outcome]: 1, abandoned: claimant.abandonedFound });
+      metrics?.jobRun(job, { startedAtMs, durationMs: instant() - startedAt, slotMs: hasSucceeded ? slotMs : null });
+    };
     try {
       let value: Value;
       try {
-        value = await work({ ...run, signal: claimant.signal, ...connection } as InTransaction<Connection>);
+        value = await work({ ...run, signal, ...connection } as InTransaction<Connection>);
       } catch (error) {
         await claimant.finish('failed', null, timeoutMs);
         throw error;
       }
       const recording = await claimant.finish('succeeded', null, timeoutMs);
-      metrics?.job(job, { [recording.superseded ? 'lease_lost' : 'succeeded']: 1, abandoned });
-      return { outcome: 'ran', value, token, ...recording } as const;
+      const gateLost = !!(await lease?.release());
+      count(recording.superseded || gateLost ? 'lease_lost' : 'succeeded', true);
+      return { outcome: 'ran', value, token, ...recording, ...(gateLost && { gateLost }) } as const;
     } catch (error) {
-      metrics?.job(job, { [error instanceof LeaseLostError ? 'lease_lost' : 'failed']: 1, abandoned });
+      const wasLost = !!(await lease?.release()) || error instanceof LeaseLostError;
+      count(wasLost ? 'lease_lost' : claimant.backoffMs === null ? 'failed' : 'retrying', false);
       throw error;
     }
   }

@@ -2,14 +2,18 @@
 import { errorMessage } from '../../../base/errors.ts';
 import { instant } from '../../../base/instant.ts';
 import type { Schedule } from '../schedule/schedule.ts';
+import { type Attempts, describeNextAttempt, pendingEntries } from './attempts.ts';
+import { readStoreClock, storeDeferral } from './claim-loop.ts';
 import { BUSY, type ClaimRequest } from './claim-request.ts';
+import { type Claimed, claimBehindGate } from './gate.ts';
 import type { TransactionOption } from './job-options.ts';
 import { mayBeRunning } from './ledger.ts';
 import { type Look, look } from './look.ts';
 import type { RevisionWatch } from './revision-watch.ts';
-import { type InTransaction, type Runner, storeDeferral, type Work, withdrawUnlessClaimed } from './runner.ts';
+import { type AnyClaimant, type InTransaction, type Runner, type Work, withdrawUnlessClaimed } from './runner.ts';
 import { type Moment, scheduleNews } from './schedule-news.ts';
 import { sleepUntil } from './schedule-timer.ts';
+import type { Gate } from './store.ts';
 import type { Deferral } from './types.ts';
 
 export interface ScheduleSettings<Connection> {
@@ -17,6 +21,8 @@ export interface ScheduleSettings<Connection> {
   readonly times: Schedule;
   readonly catchUpMs: number | undefined;
   readonly maxLateMs: number | undefined;
+  readonly attempts: Attempts | undefined;
+  readonly gate: Gate | null;
   readonly transaction: TransactionOption;
   /** Only for a transaction. */
   readonly revisions: RevisionWatch | undefined;
@@ -65,12 +71,14 @@ export class ScheduleLoop<Connection> {
     }
   }
 
-  #window(): Window | Deferral {
-    const { job, times, catchUpMs, maxLateMs = Infinity, signal } = this.#settings;
+  async #window(): Promise<Window | Deferral> {
+    const { job, times, catchUpMs, maxLateMs = Infinity, attempts, signal } = this.#settings;
+    const unread = await readStoreClock(this.#runner.settings.clock);
+    if (unread) return unread;
     const [runningForMs, nowMs] = [instant() - this.#startedAt, Date.now()];
     // Finite, also before a schedule's first slot.
     const slotMs = Math.max(times.previous(nowMs), 0);
-    const request = this.#runner.request({ job, slotMs, retry: false, signal, onlyInWindow: true });
+    const request = this.#runner.request({ job, slotMs, retry: false, attempts, signal, onlyInWindow: true });
     const reason = request.deferReason();
     if (reason) return reason;
     this.#startMs ??= Math.floor(nowMs - runningForMs);
@@ -87,7 +95,7 @@ export class ScheduleLoop<Connection> {
     const { job, transaction, signal } = this.#settings;
     const leave = await this.#runner.looks.take(signal);
     try {
-      const window = this.#window();
+      const window = await this.#window();
       if ('outcome' in window) return window;
       const stored = this.#runner.ledger(job, transaction);
       return await look(stored, window, this.#runner.settings.timeoutMs, transaction?.table).then(
@@ -100,63 +108,76 @@ export class ScheduleLoop<Connection> {
   }
 
   async #step(): Promise<Wait> {
-    const { job, transaction, revisions } = this.#settings;
+    const { job, transaction, revisions, attempts } = this.#settings;
     const found = await this.#look();
     if ('outcome' in found) return this.#defer(found);
     const { choice, ledger, revision, window } = found;
     if (choice === BUSY) return this.#defer(BUSY);
     this.#news.noted(found.noted);
     // Only the row's lock shows whether a rival's transaction is running a slot that seems left behind.
-    if (typeof choice === 'number' || (transaction && this.#news.hasLeftBehind(ledger, window))) return this.#run();
+    if (typeof choice === 'number' || (transaction && this.#news.hasLeftBehind(ledger, window)))
+      return this.#run(found);
     this.#news.saw(ledger, window);
     // Its owner can still take a claim back, or prove dead.
-    if (!('claim' in choice) || ledger.entries.some(mayBeRunning)) return NEXT_SECOND;
-    this.#news.refused(choice, window);
+    if (ledger.entries.some(mayBeRunning)) return NEXT_SECOND;
+    if ('claim' in choice) this.#news.refused(choice, window);
     if (!transaction) this.#doneMs = window.slotMs;
-    const [{ slotMs, nextMs }, hasChanged] = [window, revisions?.(job, revision)];
-    return (nowMs) => nowMs < slotMs || nowMs >= nextMs || !!hasChanged?.(nowMs);
+    const retriesMs = pendingEntries(ledger, attempts, Date.now()).map(({ retryAtMs }) => retryAtMs);
+    const [{ slotMs }, wakeMs] = [window, Math.min(window.nextMs, ...retriesMs)];
+    const hasChanged = revisions?.(job, revision);
+    return (nowMs) => nowMs < slotMs || nowMs >= wakeMs || !!hasChanged?.(nowMs);
   }
 
   /** Claims last: a slot that is claimed and then waits for a place would be lost with the process. */
-  async #run(): Promise<Wait> {
-    const { job, transaction, work, signal } = this.#settings;
+  async #run(found: Look & { readonly window: Window }): Promise<Wait> {
+    const { transaction, gate, signal } = this.#settings;
     const telling = setTimeout(() => this.#news.report(null, NO_PLACE), LONG_WAIT_MS).unref();
     const leave = await this.#runner.settings.places.scheduled.take(signal).finally(() => clearTimeout(telling));
     try {
-      const window = this.#window();
+      const window = await this.#window();
       if ('outcome' in window) return this.#defer(window);
       const claimant = this.#runner.claimant(window, transaction);
-      const claiming = claimant.claim(this.#runner.settings.timeoutMs).catch(storeDeferral);
-      const claim = await withdrawUnlessClaimed(claimant, claiming);
-      if ('outcome' in claim && claim.outcome === 'deferred') return this.#defer(claim);
+      const claiming = claimBehindGate(claimant, gate, this.#runner.settings.timeoutMs).catch(storeDeferral);
+      const result = await withdrawUnlessClaimed(claimant, claiming);
+      // A gate that stays held must not hide the slots that it costs.
+      if ('reason' in result && result.reason === 'gate_held' && !transaction)
+        this.#news.saw(found.ledger, found.window);
+      if (result.outcome === 'deferred') return this.#defer(result);
       this.#news.noted(claimant.noted);
       if (claimant.ledger) this.#news.saw(claimant.ledger, window);
-      if ('outcome' in claim) return null;
-
-      this.#news.claimed(claim.slotMs);
-      if (!transaction) this.#doneMs = claim.slotMs;
-      // With no transaction, the result is recorded on no connection of its own.
-      const workAndLeave = async (run: InTransaction<Connection>) => {
-        try {
-          await work(run);
-        } finally {
-          if (!transaction) leave();
-        }
-      };
-      try {
-        const { recorded } = await this.#runner.run(job, claimant, claim, workAndLeave);
-        if (!recorded) this.#news.report(claim.slotMs, 'its result could not be stored yet');
-        return null;
-      } catch (error) {
-        this.#news.report(claim.slotMs, `failed: ${errorMessage(error)}`, error);
-        return this.#backOff(claim.slotMs, window);
-      }
+      const wait = result.outcome === 'claimed' ? await this.#work(claimant, result, window, leave) : null;
+      // The others at the gate look once a second, and a job that is always due would never let them in.
+      return wait ?? (gate && NEXT_SECOND);
     } finally {
       leave();
     }
   }
 
-  /** Only a transaction that the store undid is tried again, and it may be undone each time. */
+  async #work(claimant: AnyClaimant, claimed: Claimed, window: Window, leave: () => void): Promise<Wait> {
+    const [{ job, transaction, work }, { slotMs }] = [this.#settings, claimed.claim];
+    this.#news.claimed(slotMs);
+    if (!transaction) this.#doneMs = Math.max(this.#doneMs, slotMs);
+    // With no transaction, the result is recorded on no connection of its own.
+    const workAndLeave = async (run: InTransaction<Connection>) => {
+      try {
+        await work(run);
+      } finally {
+        if (!transaction) leave();
+      }
+    };
+    try {
+      const { recorded, gateLost } = await this.#runner.run(job, claimant, claimed, workAndLeave);
+      if (!recorded) this.#news.report(slotMs, 'its result could not be stored yet');
+      if (gateLost) this.#news.report(slotMs, 'its gate was lost, so another job may have run beside it');
+      return null;
+    } catch (error) {
+      const next = describeNextAttempt(claimed.claim, claimant.backoffMs);
+      this.#news.report(slotMs, `failed: ${errorMessage(error)}${next}`, error);
+      return claimant.backoffMs === null ? this.#backOff(slotMs, window) : null;
+    }
+  }
+
+  /** A transaction that the store undid leaves its slot due, and may be undone each time. */
   #backOff(slotMs: number, { nextMs }: Window): Wait {
     const last = this.#lastFailure;
     const backoffMs = last.slotMs === slotMs ? Math.min(2 * last.backoffMs || 1000, LONGEST_BACKOFF_MS) : 0;

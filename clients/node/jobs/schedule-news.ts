@@ -14,7 +14,7 @@ export interface Moment {
 }
 
 export function scheduleNews(job: string, times: Schedule, onError: (error: Error) => void, metrics?: Recorder) {
-  const told = { leftBehindMs: -Infinity, outcomeMs: -Infinity, wait: false };
+  const told = { leftBehindMs: -Infinity, outcomeMs: -Infinity, wait: '' };
 
   /** Apart from the loop, which must go on whatever the handler throws. */
   function report(slotMs: number | null, what: string, cause?: unknown): void {
@@ -29,11 +29,11 @@ export function scheduleNews(job: string, times: Schedule, onError: (error: Erro
   return {
     report,
     hasLeftBehind,
-    /** Once in each spell in which the clock or the store stands in the way. */
+    /** Once in each spell in which the clock, or the store, stands in the way. */
     deferred({ reason, message }: Deferral): void {
-      const isTrouble = reason !== 'job_running';
-      if (isTrouble && !told.wait) report(null, `waiting: ${message}`);
-      told.wait = isTrouble;
+      const isTrouble = !['job_running', 'gate_held', 'retry_pending'].includes(reason);
+      if (isTrouble && told.wait !== reason) report(null, `waiting: ${message}`);
+      told.wait = reason;
     },
     noted(noted: Noted | undefined): void {
       for (const note of describeNotes(noted, 0, null)) report(null, note);
@@ -44,10 +44,10 @@ export function scheduleNews(job: string, times: Schedule, onError: (error: Erro
         metrics?.job(job, { gave_up: 1 });
         report(moment.leftBehindMs, 'gave up: it is too late to run; "clockwarden jobs" lists all missed slots');
       }
-      Object.assign(told, { leftBehindMs: moment.leftBehindMs, wait: false });
+      Object.assign(told, { leftBehindMs: moment.leftBehindMs, wait: '' });
     },
     claimed(slotMs: number): void {
-      told.outcomeMs = slotMs;
+      told.outcomeMs = Math.max(told.outcomeMs, slotMs);
     },
     refused(refusal: AlreadyClaimed, { slotMs, sinceMs }: Moment): void {
       if (!refusal.claim || slotMs < sinceMs || slotMs === told.outcomeMs) return;

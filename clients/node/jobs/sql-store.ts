@@ -1,5 +1,6 @@
 import { mysqlDialect, postgresDialect } from '../sql/dialect.ts';
 import { Table } from '../sql/table.ts';
+import { lockGates } from './lock-gate.ts';
 import { hasExitedHere } from './owner.ts';
 import { jobRows } from './sql-rows.ts';
 import type { ListableStore } from './store.ts';
@@ -29,6 +30,8 @@ function sqlStore(table: Table): SqlStore<never> {
   return {
     table,
     pool: table.dialect.pool,
+    gates: (settings) => lockGates({ store: { table }, ...settings }),
+    timeMs: async () => Number((await table.send(`SELECT ${table.dialect.nowMs}`)).rows[0]?.[0]),
     jobNames: async () => [...(await revisionsIn(table)).keys()],
     ledgerOf(job) {
       let triedRevision = 0;

@@ -1,10 +1,14 @@
 import { StoreError } from '../errors.ts';
+import type { ClockCheck, Verdict } from '../guard/verdict.ts';
 import type { StoreRisk } from '../store-risks.ts';
 import type { Owner } from './owner.ts';
 
 /** Where the claims of many jobs are kept. */
 export interface Store {
   ledgerOf(job: string): StoredDocument;
+  gates(settings: { readonly clock: ClockCheck; readonly timeoutMs?: number }): Gates;
+  /** Its own wall clock, in ms since 1970. A folder has none. */
+  timeMs?(): Promise<number>;
   /** The settings with which it could forget this job's claims. */
   risks?(job: string): Promise<StoreRisk[]>;
   /** The pool of connections that it shares with the work. */
@@ -39,6 +43,25 @@ export interface SignOfLife {
   heartbeat?(): Promise<unknown>;
   end(): Promise<unknown>;
 }
+
+export interface GateLease {
+  readonly token: number;
+  /** Aborts once another job may get in. */
+  readonly signal: AbortSignal;
+  /** Resolves to why it had been lost, if it had. It never rejects. */
+  release(): Promise<unknown>;
+}
+
+type GateRefusal = { readonly outcome: 'deferred'; readonly message: string } & (
+  | { readonly reason: 'gate_held' }
+  | { readonly reason: 'clock_unsafe'; readonly verdict: Verdict }
+);
+
+export const gateHeld = (message: string): GateRefusal => ({ outcome: 'deferred', reason: 'gate_held', message });
+
+/** It may wait for up to `waitMs`. Rejects with a StoreError. */
+export type Gate = (waitMs?: number) => Promise<GateLease | GateRefusal>;
+export type Gates = (name: string, ttlMs: number) => Gate;
 
 export const HEARTBEAT_EVERY_MS = 2000;
 export const HEARTBEAT_TTL_MS = 60_000;

@@ -3,7 +3,8 @@ import { StoreError, withoutSecrets } from '../errors.ts';
 import { AT_KEY, type RowKey, type Table } from '../sql/table.ts';
 import { begin, type Transaction } from '../sql/transaction.ts';
 import { inTime, jittered, pause } from '../waiting.ts';
-import { RETRY_MS } from './claim-loop.ts';
+import { type Attempts, backoffAfter, withRetryTime } from './attempts.ts';
+import { type DeferReason, RETRY_MS } from './claim-loop.ts';
 import { BUSY, type ClaimRequest, chooseSlot, newEntry, ROLLED_BACK, withClaim, withNotes } from './claim-request.ts';
 import { type Attempt, type ClaimOutcome, type Noted, peek, type Recording, untilWatched } from './claimant.ts';
 import type { TransactionOption } from './job-options.ts';
@@ -26,6 +27,7 @@ const keepsSnapshot = async ({ dialect, send }: Table): Promise<boolean> =>
 export class TransactionClaimant {
   abandonedFound = 0;
   noted: Noted | undefined;
+  backoffMs: number | null = null;
   /** As it was under the lock. */
   ledger: Ledger | undefined;
   readonly signal: AbortSignal = new AbortController().signal;
@@ -53,11 +55,11 @@ export class TransactionClaimant {
     return peek(this.#stored, this.#request, timeoutMs);
   }
 
-  async claim(timeoutMs: number): Promise<ClaimOutcome> {
+  async claim(timeoutMs: number, whyNot?: () => DeferReason | null): Promise<ClaimOutcome> {
     const outcome = await untilWatched(this.#request, () => this.#attempt(timeoutMs));
     if ('outcome' in outcome) return outcome;
     // The clock may have stepped while the request was out.
-    const reason = this.#request.deferReason();
+    const reason = this.#request.deferReason() ?? whyNot?.();
     if (reason) await this.withdraw(timeoutMs);
     return reason ?? outcome;
   }
@@ -66,17 +68,18 @@ export class TransactionClaimant {
   async finish(state: 'succeeded' | 'failed', result: string | null, timeoutMs: number): Promise<Recording> {
     if (!this.#held) return { recorded: false };
     const { transaction, entry, at } = this.#held;
-    const commitAs = async (ending: Pick<LedgerEntry, 'state' | 'result'>) => {
+    const commitAs = async (ending: Pick<LedgerEntry, 'state' | 'result'>, attempts?: Attempts) => {
       const { revision, text } = await transaction.table.read(this.#key, 'FOR UPDATE');
-      const own = { ...entry, ...ending, durationMs: Math.round(instant() - at) };
+      const own = withRetryTime({ ...entry, ...ending, durationMs: Math.round(instant() - at) }, attempts);
       await this.#write(transaction, revision, withAttempt(parseLedger(text), own));
       await transaction.commit();
+      this.backoffMs = backoffAfter(own);
     };
     // If this fails, the store has undone the claim too, and the slot is still due.
     const recordFailure = async () => {
       if (this.#callers) return false;
       await transaction.undoWork();
-      await commitAs({ state: 'failed', result: ROLLED_BACK });
+      await commitAs({ state: 'failed', result: ROLLED_BACK }, this.#request.attempts);
       return true;
     };
     try {

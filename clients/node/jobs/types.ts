@@ -10,7 +10,10 @@ export interface JobsOptions<Connection = unknown> {
   readonly redis?: object | undefined;
   /** Or a folder, for one run on this host. */
   readonly stateDir?: string | undefined;
-  readonly clock: ClockCheck;
+  /** The agent's verdict. With none, a slot starts only while this host's clock agrees with the store's. */
+  readonly clock?: ClockCheck | undefined;
+  /** With no `clock`: how far the two may differ. 1 s by default. */
+  readonly maxErrorMs?: number | undefined;
   /** How many of each job's newest claims are kept. 200 by default. */
   readonly keep?: number | undefined;
   /**
@@ -23,11 +26,27 @@ export interface JobsOptions<Connection = unknown> {
   readonly metrics?: Recorder | undefined;
 }
 
-export interface OnceOptions {
+export interface JobOptions {
   readonly job: string;
+  /** How often a slot whose work throws is tried, with the first time. 1 by default. */
+  readonly attempts?: number | undefined;
+  /** The wait after the first failure, 30 s by default. It doubles after each, up to an hour. */
+  readonly backoffMs?: number | undefined;
+  /** Of the jobs that name a gate, here or in `run --gate`, one runs at a time. */
+  readonly gate?: string | undefined;
+  /** The gate's lease, which is renewed while the work runs. 30 s by default. */
+  readonly gateTtlMs?: number | undefined;
+  /**
+   * Told of each failure that is not thrown (as `cause`); and for a schedule, of a wait, a slot given up, and a schedule
+   * that differs. By default a warning.
+   */
+  readonly onError?: ((error: Error) => void) | undefined;
+}
+
+export interface OnceOptions extends JobOptions {
   /** The instant that the run was scheduled for, not the time at which it began. */
   readonly slot: Date | number;
-  /** How long to wait for a safe clock, for the slot and for the store. By default there is one attempt. */
+  /** How long to wait for a safe clock, the slot, the gate and the store. By default it does not wait. */
   readonly waitMs?: number | undefined;
   /** Runs the slot again if its claim failed or was abandoned. */
   readonly retry?: boolean | undefined;
@@ -40,20 +59,30 @@ export interface OnceOptions {
   readonly transaction?: boolean | object | undefined;
 }
 
-export interface ScheduleOptions {
-  readonly job: string;
-  /** As for `clockwarden run --schedule`: cron's five fields, or Spring's, Quartz's or systemd's form. */
-  readonly cron: string;
-  /** Such as 'UTC' or 'Europe/Berlin'. */
-  readonly tz: string;
+type ScheduleTimes =
+  | {
+      /** As for `clockwarden run --schedule`: cron's five fields, or Spring's, Quartz's or systemd's form. */
+      readonly cron: string;
+      /** Such as 'UTC' or 'Europe/Berlin'. */
+      readonly tz: string;
+      readonly every?: undefined;
+    }
+  | {
+      /** Such as '10m' or '1h30m'. The slots are its multiples since 1970, so that all hosts have the same. */
+      readonly every: string;
+      readonly cron?: undefined;
+      readonly tz?: undefined;
+    };
+
+export type ScheduleOptions = ScheduleTimes & ScheduleRules;
+
+interface ScheduleRules extends JobOptions {
   /** The latest slot runs however late it is. With this, so does each earlier one that is at most this late. */
   readonly catchUpMs?: number | undefined;
   /** For work that is worthless late: the latest slot is given up once it is this late. */
   readonly maxLateMs?: number | undefined;
   /** As for `once`. */
   readonly transaction?: boolean | undefined;
-  /** Told of work that threw (as `cause`), a wait, a slot given up, and a schedule that differs. By default a warning. */
-  readonly onError?: ((error: Error) => void) | undefined;
 }
 
 export interface ScheduledJob {
@@ -69,7 +98,7 @@ export interface JobRun {
   readonly slotToken: number;
   /** Unique to this attempt. */
   readonly owner: string;
-  /** Aborts with a LeaseLostError once others may take this run for dead. */
+  /** Aborts with a LeaseLostError once others may take this run for dead, or its gate. */
   readonly signal: AbortSignal;
   /** 1, or more after a retry. */
   readonly attempt: number;
@@ -90,12 +119,14 @@ export interface Claim {
   readonly durationMs: number | null;
   /** For a command, how it ended. An error's message is not kept, since it could hold a secret. */
   readonly result: string | null;
+  /** Only if it failed with attempts left: when the next is due. */
+  readonly retryAt?: string;
   /** Only after a retry: the attempts that it replaced, oldest first. */
   readonly earlierAttempts?: readonly Claim[];
 }
 
 export type Deferral = { readonly outcome: 'deferred'; readonly message: string } & (
-  | { readonly reason: 'slot_in_future' | 'store_unavailable' | 'job_running' }
+  | { readonly reason: 'slot_in_future' | 'store_unavailable' | 'job_running' | 'gate_held' | 'retry_pending' }
   | { readonly reason: 'clock_unsafe'; readonly verdict: Verdict }
 );
 
@@ -111,6 +142,8 @@ export type JobResult<Value> =
       readonly recorded: boolean;
       /** Only if this run was taken for dead and retried, so that the slot has run twice. */
       readonly superseded?: true;
+      /** Only if its gate was lost, so that another job may have run beside it. */
+      readonly gateLost?: true;
     }
   | AlreadyClaimed
   | Deferral;

@@ -1,7 +1,7 @@
 // A lock in SQL, with no wall clock. The holder raises its row's revision. A contender that has seen one revision for a
 // whole TTL, on its own monotonic clock, may take the lock over.
 import { StoreError, withoutSecrets } from '../errors.ts';
-import type { RowKey, Rows } from '../sql/table.ts';
+import type { RowKey, Rows, Table } from '../sql/table.ts';
 import { inTime } from '../waiting.ts';
 import { type Acquisition, type Attempt, newLockOwner } from './acquisition.ts';
 import { watching } from './sql-silence.ts';
@@ -28,6 +28,12 @@ function parseRow(text: string | null): LockRow {
     // Refused below.
   }
   throw new StoreError("the lock's row is damaged, or newer than this release");
+}
+
+/** Each row that has an owner. Only a contender's watch can tell whether that is still alive. */
+export async function heldSqlLocks(table: Table): Promise<(LockRow & { readonly name: string })[]> {
+  const rows = await table.select('name, document', 'WHERE kind = ?', ['lock']);
+  return rows.map(([name, text]) => ({ ...parseRow(String(text)), name: String(name) })).filter(({ owner }) => owner);
 }
 
 export function sqlAcquisitions(table: Rows): (name: string, ttlMs: number) => Acquisition {

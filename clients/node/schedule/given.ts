@@ -1,5 +1,6 @@
 // A schedule as a person gives it. Schedulers disagree on some texts, while a text in a ledger has one meaning.
 import { ScheduleError } from '../errors.ts';
+import { isInterval } from './interval.ts';
 import { fromKubernetes, splitZone } from './kubernetes.ts';
 import { parseSchedule, type Schedule } from './schedule.ts';
 
@@ -9,6 +10,7 @@ export type Starter = 'cron' | 'kubernetes';
 /** The result's text is for the ledger: `parseSchedule` finds the same slots in it on any host. */
 export function givenSchedule(given: string, zoneName: string | null, starter: Starter): Schedule {
   const { zone, text } = splitZone(given.trim());
+  if (isInterval(text)) return parseSchedule(text, null);
   if (zone && zoneName && zone !== zoneName)
     throw new ScheduleError('it names another zone than the one given beside it; drop one');
   const fields = text.toUpperCase().split(/\s+/);

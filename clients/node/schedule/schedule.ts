@@ -1,6 +1,7 @@
 import { ScheduleError } from '../errors.ts';
 import { type Calendar, dateAt } from './calendar.ts';
 import { parseExpression } from './expression.ts';
+import { intervalSchedule, isInterval } from './interval.ts';
 import { changeBetween, type Zone, zoneNamed } from './zone.ts';
 
 export interface Schedule {
@@ -22,6 +23,7 @@ const shared = new Map<string, Schedule>();
 
 /** Jobs with the same schedule share one, since it keeps the instants of whole days. The host's zone can change. */
 export function parseSchedule(text: string, zoneName: string | null): Schedule {
+  if (isInterval(text)) return intervalSchedule(text);
   if (zoneName === null) return newSchedule(text, zoneName);
   const key = JSON.stringify([text, zoneName]);
   const schedule = shared.get(key) ?? newSchedule(text, zoneName);

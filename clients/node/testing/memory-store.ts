@@ -1,3 +1,4 @@
+import { lockGates } from '../jobs/lock-gate.ts';
 import type { ListableStore } from '../jobs/store.ts';
 import type { Rows } from '../sql/table.ts';
 
@@ -19,6 +20,8 @@ export function memoryStore(): ListableStore & { readonly table: Rows } {
   };
   return {
     table,
+    gates: (settings) => lockGates({ store: { table }, ...settings }),
+    timeMs: async () => Date.now(),
     jobNames: async () => [...jobs],
     ledgerOf: (job) => ({
       read: () => table.read(['job', job]),

@@ -34,6 +34,7 @@ describe.concurrent('jobs', () => {
       expect(await statusAt('2026-03-14T02:31Z')).toEqual({
         ...{
           job: 'settle',
+          retrying: [],
           schedule: '0 3 * * *',
           zone: 'Europe/Berlin',
           lastSuccess: slot(10),

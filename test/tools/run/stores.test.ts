@@ -1,8 +1,8 @@
 // How `run` finds its store, and what it says of one that is wrong or at risk.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect } from 'vitest';
+import { fileGate } from '../../../clients/node/jobs/file-gate.ts';
 import { fileDocument } from '../../../clients/node/jobs/file-store.ts';
-import { localGate } from '../../../tools/run/gate.ts';
 import { freeTcpPort } from '../../rig/ports.ts';
 import { startLink, startRedis } from '../../rig/redis.ts';
 import { changeUrl, PASSWORD, SQL_SERVERS } from '../../rig/sql.ts';
@@ -99,11 +99,11 @@ describe.concurrent('run', () => {
         await document.propose(...args);
         return fault === 'stalls' ? sleep(1500, false) : Promise.reject(new Error('EIO'));
       };
-      await expect(localGate({ ...document, propose }, 'heavy', 1000)(0)).rejects.toThrow(/the gate heavy/);
+      await expect(fileGate({ ...document, propose }, 'heavy', 1000)(0)).rejects.toThrow(/the gate heavy/);
       await until(async () => (await document.read()).revision);
       const lease = await until(
-        () => localGate(document, 'heavy')(0),
-        (result) => typeof result === 'object',
+        () => fileGate(document, 'heavy')(0),
+        (result) => 'token' in result,
       );
       expect([lease.token, await lease.release()]).toEqual([2, undefined]);
     },

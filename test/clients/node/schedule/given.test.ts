@@ -67,7 +67,10 @@ test.for([
   ['0 0 0 31W * ?', /short months/],
   ['0 0 0 1,28w * *', /short months/],
   ['0 0 0 L-30 * *', /short months/],
-  ['@every 1h', /nicknames/],
+  ['@every 1500ms', /in whole d, h, m and s/],
+  ['@every 1M', /an interval is/],
+  ['@every 0s', /from 1s/],
+  ['@every 367d', /to 366d/],
 ])('"%s" is refused, whatever starts it', ([text, message]) => {
   for (const starter of ['cron', 'kubernetes'] as const)
     expect(() => givenSchedule(text, 'UTC', starter)).toThrow(message);
@@ -75,4 +78,12 @@ test.for([
 
 test("a ledger's six fields keep Spring's meaning, since Java records them", () => {
   expect(parseSchedule('0 0 4 */12 * FRI', 'UTC').next(Date.UTC(2026, 3))).toBe(Date.UTC(2026, 4, 1, 4));
+});
+
+test('an interval has the same slots in every zone, counted from 1970', () => {
+  const noon = Date.parse('2026-03-29T12:00Z');
+  for (const text of ['@every 1h30m', 'CRON_TZ=Asia/Kolkata @every 90m']) {
+    const { previous, next, zone } = givenSchedule(text, 'Asia/Kolkata', 'kubernetes');
+    expect([previous(noon), previous(noon - 1), next(noon), zone]).toEqual([noon, noon - 54e5, noon + 54e5, 'UTC']);
+  }
 });
