@@ -44,3 +44,17 @@ test('version 1 of a pruned ledger still tells every problem', () => {
     ...{ abandoned: hours(2), missed: hours(3, 4, 5, 6), failed: hours(8), dropped: 1 },
   });
 });
+
+test('version 1 of a ledger with an interval and attempts left still has its next attempt', () => {
+  const ledger = parseLedger(
+    readFileSync(new URL('../../spec/fixtures/v1/retrying-ledger.json', import.meta.url), 'utf8'),
+  );
+  const [slot, nowMs] = ['2026-03-10T03:00:00.000Z', Date.parse('2026-03-10T03:01:33Z')];
+  expect(statusOf('settle', ledger, { nowMs, graceMs: 1000, sinceMs: 0 })).toMatchObject({
+    ...{ retrying: [slot], failed: [], nextSlot: '2026-03-10T04:30:00.000Z' },
+  });
+  const request = { slotMs: Date.parse(slot), attempts: { most: 3 } };
+  expect([nowMs - 1, nowMs].map((ms) => chooseSlot(ledger, request, ms))).toMatchObject([
+    ...[{ reason: 'retry_pending' }, request.slotMs],
+  ]);
+});

@@ -13,10 +13,10 @@ const [SECONDS, SEED] = [Number(process.env.HISTORY_SECONDS ?? 20), Number(proce
 const [DAY_MS, PERIOD_MS] = [86_400_000, 2000];
 const JOBS = [
   { job: 'transaction a', transaction: true, catchUpMs: DAY_MS },
-  { job: 'transaction b', transaction: true, catchUpMs: DAY_MS },
+  { job: 'transaction b', transaction: true, catchUpMs: DAY_MS, attempts: 2, backoffMs: 0 },
   { job: 'latest transaction', transaction: true },
   { job: 'caught up', catchUpMs: DAY_MS },
-  { job: 'latest' },
+  { job: 'latest', gate: 'disk', gateTtlMs: 2000 },
 ].map((options) => ({ ...options, cron: '*/2 * * * * *', tz: 'UTC' }));
 
 async function startFleet(rig) {

@@ -12,10 +12,11 @@ const jobs = new Jobs({
 });
 
 for (const options of settings.jobs) {
-  jobs.schedule({ ...options, onError() {} }, async ({ slot, connection = pool }) => {
+  jobs.schedule({ ...options, onError() {} }, async ({ slot, attempt, connection = pool }) => {
     await connection.query('INSERT INTO effects VALUES ($1, $2)', [options.job, slot.toISOString()]);
     report('ran', { job: options.job, slot });
     // So that faults also fall between the effect and the result.
     await sleep(150);
+    if (attempt < options.attempts) throw new Error('not yet');
   });
 }
