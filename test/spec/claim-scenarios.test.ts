@@ -35,6 +35,12 @@ function answer({
 
 for (const { title, input, judge } of CLAIM_SCENARIOS) test(title, () => judge(answer(input)));
 
+test('with attempts, a schedule that does not catch up also runs one slot at a time', () => {
+  const { input } = CLAIM_SCENARIOS.find(({ title }) => title === 'an attempt waits for a later slot that is running');
+  input.request.schedule.fromMs = undefined;
+  expect(answer(input).outcome).toBe('job_running');
+});
+
 test('version 1 of a pruned ledger still tells every problem', () => {
   const ledger = parseLedger(
     readFileSync(new URL('../../spec/fixtures/v1/pruned-ledger.json', import.meta.url), 'utf8'),

@@ -1,5 +1,6 @@
 // Claims and runs, until the slot that this start belongs to is settled.
 import { errorMessage } from '../../base/errors.ts';
+import { instant } from '../../base/instant.ts';
 import type { ClaimRequest } from '../../clients/node/jobs/claim-request.ts';
 import { Claimant, outcomesOf } from '../../clients/node/jobs/claimant.ts';
 import type { Claimed } from '../../clients/node/jobs/gate.ts';
@@ -22,6 +23,8 @@ const GAVE_UP = 75;
 /** Resolves to the exit status: the first that is not 0, of each slot's last attempt. */
 export async function runSlots(run: Run, ledger: StoredLedger, request: ClaimRequest, waiting: Waiting) {
   const ending = endingSignal();
+  /** By slot: how it has ended so far, and when its next attempt is due. */
+  const [statuses, retriesAt] = [new Map<number, number>(), new Map<number, number>()];
 
   async function claim(claimant: Claimant, slotMs: number): Promise<Claimed | Unclaimed | NodeJS.Signals> {
     const result = await Promise.race([ending.signal, waitAndClaim(claimant, waiting)]).catch((error: unknown) => {
@@ -36,40 +39,50 @@ export async function runSlots(run: Run, ledger: StoredLedger, request: ClaimReq
     return isDeferred ? { ...result, message: result.message + waysOut(waiting.clock) } : result;
   }
 
-  /** Nothing may start `run` again before the next slot, so it stays for the attempts that are left. */
-  async function runAttempts(claimant: Claimant, claimed: Claimed): Promise<number> {
-    const [status, { slotMs }] = [await execute(run, claimant, claimed), claimed.claim];
-    if (claimant.backoffMs === null) return status;
-    const catchUpFromMs = request.catchUpFromMs === undefined ? undefined : slotMs;
-    const next = new Claimant(ledger, { ...request, slotMs, catchUpFromMs, isNamed: true, retry: false });
-    const wasInterrupted = ending.hasCome;
-    await pause(claimant.backoffMs, undefined, ending.signal);
-    const result = ending.hasCome ? await ending.signal : await claim(next, slotMs);
-    if (isClaimed(result)) return runAttempts(next, result);
-    const rival = refusedBy(result);
-    const left = await withoutClaim(
-      { ...run, slotMs, isNamed: true, say: (text) => run.say(text, slotMs) },
-      next,
-      result,
-    );
-    // Another host has made the next attempt. If that has failed for good, this is no skip.
-    return wasInterrupted || (rival && rival.state !== 'succeeded' && rival.state !== 'running') ? status : left;
+  async function attempt(claimant: Claimant, claimed: Claimed): Promise<void> {
+    const { slotMs } = claimed.claim;
+    statuses.set(slotMs, await execute(run, claimant, claimed));
+    if (claimant.backoffMs === null) retriesAt.delete(slotMs);
+    else retriesAt.set(slotMs, instant() + claimant.backoffMs);
   }
 
   // Each claim is of the oldest slot that is due.
-  for (let earlier: number | undefined; ; ) {
+  while (!statuses.has(run.slotMs)) {
     const claimant = new Claimant(ledger, request);
     const result = ending.hasCome ? await ending.signal : await claim(claimant, run.slotMs);
-    if (!isClaimed(result)) {
-      // Another host has taken the rest. This one has run something, so it is no skip.
-      const isDone = earlier !== undefined && Date.parse(refusedBy(result)?.slot ?? '') === run.slotMs;
-      const status = isDone ? 0 : await withoutClaim(run, claimant, result);
-      return earlier || status;
-    }
-    const status = await runAttempts(claimant, result);
-    earlier ||= status;
-    if (result.claim.slotMs === run.slotMs) return earlier;
+    if (isClaimed(result)) await attempt(claimant, result);
+    // Another host has taken the rest. This one has run something, so it is no skip.
+    else if (statuses.size > 0 && Date.parse(refusedBy(result)?.slot ?? '') === run.slotMs) break;
+    else statuses.set(run.slotMs, await withoutClaim(run, claimant, result));
   }
+
+  // Nothing may start `run` again before the next slot, so it stays for the attempts that are left.
+  while (!ending.hasCome) {
+    const [[slotMs, dueAt] = []] = [...retriesAt].sort(([, a], [, b]) => a - b);
+    if (slotMs === undefined || dueAt === undefined) break;
+    const claimant = new Claimant(ledger, {
+      ...request,
+      slotMs,
+      catchUpFromMs: undefined,
+      isNamed: true,
+      retry: false,
+    });
+    await pause(dueAt - instant(), undefined, ending.signal);
+    const result = ending.hasCome ? await ending.signal : await claim(claimant, slotMs);
+    if (isClaimed(result)) await attempt(claimant, result);
+    else if (typeof result === 'string') {
+      await claimant.withdraw(STORE_MS / 4);
+      for (const waitingMs of retriesAt.keys()) statuses.set(waitingMs, GAVE_UP);
+    } else {
+      const named = { ...run, slotMs, isNamed: true, say: (text: string) => run.say(text, slotMs) };
+      const status = await withoutClaim(named, claimant, result);
+      // If another host's attempt has failed for good, this is no skip.
+      if (!['failed', 'abandoned'].includes(refusedBy(result)?.state ?? '')) statuses.set(slotMs, status);
+      retriesAt.delete(slotMs);
+    }
+  }
+  for (const slotMs of retriesAt.keys()) run.say('a signal came, so the next start makes the next attempt', slotMs);
+  return [...statuses.values()].find((status) => status !== 0) ?? 0;
 }
 
 type Result = Claimed | Unclaimed | NodeJS.Signals;

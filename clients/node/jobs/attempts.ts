@@ -32,14 +32,21 @@ export const backoffAfter = ({ retryAtMs, startedAtMs, durationMs }: LedgerEntry
 export const describeNextAttempt = ({ attempt }: LedgerEntry, backoffMs: number | null): string =>
   backoffMs === null ? '' : `; attempt ${attempt + 1} is due in ${formatDuration(backoffMs)}`;
 
-/** The failures that these attempts would follow up, now or later. Oldest slot first. */
-export function pendingEntries(ledger: Ledger, attempts: Attempts | undefined, nowMs: number): PendingEntry[] {
+function withAttemptsLeft(ledger: Ledger, attempts: Attempts | undefined): PendingEntry[] {
   if (!attempts) return [];
   return ledger.entries.filter(
     (entry): entry is PendingEntry =>
-      entry.retryAtMs !== undefined &&
-      entry.attempt < attempts.most &&
-      nowMs - entry.slotMs <= (attempts.maxLateMs ?? Infinity) &&
-      !successOf(ledger, entry),
+      entry.retryAtMs !== undefined && entry.attempt < attempts.most && !successOf(ledger, entry),
   );
 }
+
+const isTooLate = ({ slotMs }: LedgerEntry, attempts: Attempts | undefined, nowMs: number): boolean =>
+  nowMs - slotMs > (attempts?.maxLateMs ?? Infinity);
+
+/** The failures that these attempts would follow up, now or later. Oldest slot first. */
+export const pendingEntries = (ledger: Ledger, attempts: Attempts | undefined, nowMs: number): PendingEntry[] =>
+  withAttemptsLeft(ledger, attempts).filter((entry) => !isTooLate(entry, attempts, nowMs));
+
+/** Those whose next attempt was held up until it was too late. */
+export const expiredEntries = (ledger: Ledger, attempts: Attempts | undefined, nowMs: number): PendingEntry[] =>
+  withAttemptsLeft(ledger, attempts).filter((entry) => isTooLate(entry, attempts, nowMs));

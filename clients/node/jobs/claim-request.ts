@@ -96,7 +96,8 @@ export function chooseSlot(ledger: Ledger, request: ClaimRequest, nowMs = Date.n
       blocking = coveringEntry(ledger, schedule.times, slotMs);
     if (blocking !== undefined || request.onlyInWindow) return refusal(blocking ?? null);
   }
-  const running = catchesUp && ledger.entries.find(mayBeRunning);
+  // Either can make two slots due together.
+  const running = (catchesUp || (schedule && attempts)) && ledger.entries.find(mayBeRunning);
   if (!running) return slotMs;
   if (request.watchesEarlierRun && !isBeating(running)) return { outcome: 'watching', entry: running };
   const message = `its run for ${new Date(running.slotMs).toISOString()} is still going on ${running.owner.host}`;

@@ -110,7 +110,8 @@ export class Claimant {
       update(this.#stored, ({ ledger, wasRestored }) => {
         const isStored = !wasRestored && typeof this.#ownIn(ledger)?.durationMs === 'number';
         const changed = isStored || !own ? null : withAttempt(ledger, own);
-        isSuperseded = this.#isReplacedIn(changed ?? ledger);
+        // Once the result is stored, a further attempt may follow in good order.
+        if (changed) isSuperseded = this.#isReplacedIn(changed);
         return changed;
       }),
     );

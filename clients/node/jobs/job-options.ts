@@ -40,11 +40,12 @@ export function storeOption({ store, redis, stateDir }: JobsOptions<unknown>): S
   return fileStore(resolve(stateDir));
 }
 
-export function clockOption({ clock, maxErrorMs }: JobsOptions<unknown>, store: Store, timeoutMs: number): JobClock {
+export function clockOption(options: JobsOptions<unknown>, store: Store, timeoutMs: number): JobClock {
+  const { clock, maxErrorMs, metrics } = options;
   const readStoreMs = store.timeMs?.bind(store);
   if (clock === undefined && readStoreMs) {
     const limitMs = maxErrorMs === undefined ? undefined : numberOption('maxErrorMs', maxErrorMs, 1, DAY_MS);
-    return new StoreClock(() => inTime(timeoutMs, readStoreMs()).catch(asStoreError), limitMs);
+    return new StoreClock(() => inTime(timeoutMs, readStoreMs()).catch(asStoreError), limitMs, metrics);
   }
   const guard = 'a ClockGuard (await ClockGuard.connect())';
   if (clock === undefined) throw badOption('clock', `${guard}, since a folder has no clock to compare with`, clock);

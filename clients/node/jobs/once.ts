@@ -25,6 +25,8 @@ interface OnceSettings<Connection, Value> {
 
 /** Timers can fire a moment early, so a slot this near is waited for even with no `waitMs`. */
 const EARLY = { ms: 1000, extendsWait: false };
+/** What made the work fail, or another job at the gate, may still be in the way when the backoff ends. */
+const LATER_ATTEMPTS_WAIT_MS = 15 * 60_000;
 const NO_PLACE = {
   outcome: 'deferred',
   reason: 'store_unavailable',
@@ -36,9 +38,9 @@ export async function runOnce<Connection, Value>(
   settings: OnceSettings<Connection, Value>,
 ): Promise<JobResult<Value>> {
   const { job, slotMs, attempts, transaction, signal, work, onError } = settings;
-  for (let { retry } = settings; ; retry = false) {
+  for (let { retry, waitMs } = settings; ; [retry, waitMs] = [false, Math.max(waitMs, LATER_ATTEMPTS_WAIT_MS)]) {
     const claimant = runner.claimant(runner.request({ job, slotMs, retry, attempts, signal }), transaction);
-    const { result, leave } = await claimSlot(runner, claimant, settings);
+    const { result, leave } = await claimSlot(runner, claimant, { ...settings, waitMs });
     if (result.outcome !== 'claimed') {
       runner.settings.metrics?.job(job, outcomesOf(result));
       if (result.outcome === 'already_claimed') return result;

@@ -33,6 +33,7 @@ export interface ScheduleSettings<Connection> {
 
 /** `nextMs` is the first slot that has not come. */
 type Window = ClaimRequest & Moment & { readonly nextMs: number };
+type Found = Look & { readonly window: Window };
 /** When to look again. Null is at once. */
 type Wait = ((nowMs: number) => boolean) | null;
 
@@ -64,7 +65,11 @@ export class ScheduleLoop<Connection> {
     try {
       while (!signal.aborted) {
         const wait = await this.#step();
-        if (wait) await sleepUntil(wait, signal);
+        if (!wait) continue;
+        await sleepUntil((nowMs) => {
+          this.#runner.settings.clock.watch?.();
+          return wait(nowMs);
+        }, signal);
       }
     } catch (error) {
       if (error !== signal.reason) throw error;
@@ -87,11 +92,11 @@ export class ScheduleLoop<Connection> {
     const fromMs = catchUpMs === undefined ? Math.max(slotMs, nowMs - maxLateMs) : Math.min(slotMs, nowMs - catchUpMs);
     return {
       ...{ ...request, sinceMs, schedule: { times, sinceMs }, catchUpFromMs: Math.max(fromMs, this.#doneMs + 1) },
-      ...{ leftBehindMs: times.previous(fromMs - 1), nextMs: times.next(nowMs) },
+      ...{ nowMs, leftBehindMs: times.previous(fromMs - 1), nextMs: times.next(nowMs) },
     };
   }
 
-  async #look(): Promise<(Look & { readonly window: Window }) | Deferral> {
+  async #look(): Promise<Found | Deferral> {
     const { job, transaction, signal } = this.#settings;
     const leave = await this.#runner.looks.take(signal);
     try {
@@ -122,14 +127,14 @@ export class ScheduleLoop<Connection> {
     if (ledger.entries.some(mayBeRunning)) return NEXT_SECOND;
     if ('claim' in choice) this.#news.refused(choice, window);
     if (!transaction) this.#doneMs = window.slotMs;
-    const retriesMs = pendingEntries(ledger, attempts, Date.now()).map(({ retryAtMs }) => retryAtMs);
+    const retriesMs = pendingEntries(ledger, attempts, window.nowMs).map(({ retryAtMs }) => retryAtMs);
     const [{ slotMs }, wakeMs] = [window, Math.min(window.nextMs, ...retriesMs)];
     const hasChanged = revisions?.(job, revision);
     return (nowMs) => nowMs < slotMs || nowMs >= wakeMs || !!hasChanged?.(nowMs);
   }
 
   /** Claims last: a slot that is claimed and then waits for a place would be lost with the process. */
-  async #run(found: Look & { readonly window: Window }): Promise<Wait> {
+  async #run(found: Found): Promise<Wait> {
     const { transaction, gate, signal } = this.#settings;
     const telling = setTimeout(() => this.#news.report(null, NO_PLACE), LONG_WAIT_MS).unref();
     const leave = await this.#runner.settings.places.scheduled.take(signal).finally(() => clearTimeout(telling));
@@ -139,9 +144,7 @@ export class ScheduleLoop<Connection> {
       const claimant = this.#runner.claimant(window, transaction);
       const claiming = claimBehindGate(claimant, gate, this.#runner.settings.timeoutMs).catch(storeDeferral);
       const result = await withdrawUnlessClaimed(claimant, claiming);
-      // A gate that stays held must not hide the slots that it costs.
-      if ('reason' in result && result.reason === 'gate_held' && !transaction)
-        this.#news.saw(found.ledger, found.window);
+      if ('reason' in result && result.reason === 'gate_held') return this.#atHeldGate(result, found);
       if (result.outcome === 'deferred') return this.#defer(result);
       this.#news.noted(claimant.noted);
       if (claimant.ledger) this.#news.saw(claimant.ledger, window);
@@ -184,6 +187,13 @@ export class ScheduleLoop<Connection> {
     this.#lastFailure = { slotMs, backoffMs };
     const until = instant() + backoffMs;
     return backoffMs === 0 ? null : (nowMs) => nowMs >= nextMs || instant() >= until;
+  }
+
+  /** It must not hide the slots that it costs. In a transaction, its holder may be running the one that seems left behind. */
+  #atHeldGate(deferral: Deferral, { ledger, window }: Found): Wait {
+    if (!this.#settings.transaction) this.#news.saw(ledger, window);
+    else if (this.#news.hasLeftBehind(ledger, window)) this.#news.deferred(deferral, true);
+    return NEXT_SECOND;
   }
 
   #defer(deferral: Deferral): Wait {

@@ -1,6 +1,7 @@
 // What a schedule tells people and the metrics. It looks at the store again and again, and says each thing once.
 import type { Recorder } from '../recorder.ts';
 import type { Schedule } from '../schedule/schedule.ts';
+import { type Attempts, expiredEntries } from './attempts.ts';
 import { type Noted, outcomesOf } from './claimant.ts';
 import type { Ledger } from './ledger.ts';
 import { describeNotes, isUnclaimed } from './slots.ts';
@@ -11,10 +12,14 @@ export interface Moment {
   readonly slotMs: number;
   readonly leftBehindMs: number;
   readonly sinceMs: number;
+  readonly nowMs: number;
+  readonly attempts?: Attempts | undefined;
 }
 
 export function scheduleNews(job: string, times: Schedule, onError: (error: Error) => void, metrics?: Recorder) {
   const told = { leftBehindMs: -Infinity, outcomeMs: -Infinity, wait: '' };
+  /** Slots up to this have been told of, or are from before this process. */
+  let expiredMs: number | undefined;
 
   /** Apart from the loop, which must go on whatever the handler throws. */
   function report(slotMs: number | null, what: string, cause?: unknown): void {
@@ -30,8 +35,7 @@ export function scheduleNews(job: string, times: Schedule, onError: (error: Erro
     report,
     hasLeftBehind,
     /** Once in each spell in which the clock, or the store, stands in the way. */
-    deferred({ reason, message }: Deferral): void {
-      const isTrouble = !['job_running', 'gate_held', 'retry_pending'].includes(reason);
+    deferred({ reason, message }: Deferral, isTrouble = reason === 'clock_unsafe' || reason === 'store_unavailable') {
       if (isTrouble && told.wait !== reason) report(null, `waiting: ${message}`);
       told.wait = reason;
     },
@@ -43,6 +47,13 @@ export function scheduleNews(job: string, times: Schedule, onError: (error: Erro
       if (hasLeftBehind(ledger, moment)) {
         metrics?.job(job, { gave_up: 1 });
         report(moment.leftBehindMs, 'gave up: it is too late to run; "clockwarden jobs" lists all missed slots');
+      }
+      expiredMs ??= moment.slotMs - 1;
+      for (const { slotMs, attempt } of expiredEntries(ledger, moment.attempts, moment.nowMs)) {
+        if (slotMs <= expiredMs) continue;
+        expiredMs = slotMs;
+        metrics?.job(job, { gave_up: 1 });
+        report(slotMs, `gave up: it is too late for attempt ${attempt + 1}`);
       }
       Object.assign(told, { leftBehindMs: moment.leftBehindMs, wait: '' });
     },

@@ -2,11 +2,15 @@
 import { systemClocks } from '../../../base/clocks.ts';
 import { LONGEST_HOLD_DOWN_MS, Sentinel } from '../../../base/sentinel.ts';
 import { formatDuration, formatOffset, formatStep } from '../../../base/text/duration.ts';
+import { StoreError } from '../errors.ts';
 import type { ClockCheck, Verdict } from '../guard/verdict.ts';
+import type { Recorder } from '../recorder.ts';
 
 export interface JobClock extends ClockCheck {
   /** Awaited before an attempt to claim. Rejects with a StoreError. */
   readStore?(): Promise<void>;
+  /** A schedule calls this each second, so that a hold-down counts from the step. */
+  watch?(): void;
 }
 
 type Reason = Verdict['reasons'][number];
@@ -24,13 +28,15 @@ export class StoreClock implements JobClock {
   readonly #sentinel = new Sentinel(systemClocks);
   readonly #readStoreMs: () => Promise<number>;
   readonly #limitMs: number;
+  readonly #metrics: Recorder | undefined;
   /** `at` is when the answer came, so a slow one errs towards refusing a host that is ahead. */
   #last: { readonly storeMs: number; readonly at: number } | undefined;
   #asking: Promise<void> | undefined;
   #holdDown: { readonly reason: Reason; readonly until: number } | undefined;
   #jumps = 0;
 
-  constructor(readStoreMs: () => Promise<number>, limitMs = DEFAULT_LIMIT_MS) {
+  constructor(readStoreMs: () => Promise<number>, limitMs = DEFAULT_LIMIT_MS, metrics?: Recorder) {
+    this.#metrics = metrics;
     this.#readStoreMs = readStoreMs;
     this.#limitMs = limitMs;
   }
@@ -38,29 +44,41 @@ export class StoreClock implements JobClock {
   async readStore(): Promise<void> {
     const { at, agrees } = this.#compare();
     if (agrees && at - (this.#last?.at ?? 0) < READING_LASTS_MS) return;
-    this.#asking ??= this.#readStoreMs()
-      .then((storeMs) => {
-        this.#last = { storeMs, at: this.#compare().at };
-      })
-      .finally(() => {
-        this.#asking = undefined;
-      });
+    this.#asking ??= this.#ask().finally(() => {
+      this.#asking = undefined;
+    });
     return this.#asking;
   }
 
+  watch(): void {
+    this.#compare();
+  }
+
   check(): Verdict {
+    const [state, ...reasons] = this.#judge();
+    if (state !== 'ok') this.#metrics?.refusal(state, true);
+    return { safe: state === 'ok', wouldRefuse: state !== 'ok', state, reasons, epoch: `store:${this.#jumps}` };
+  }
+
+  /** A stalled process, as at a cold start, looks like a host that is ahead. So such a reading is taken again. */
+  async #ask(mayRepeat = true): Promise<void> {
+    const sentAt = this.#compare().at;
+    const storeMs = await this.#readStoreMs();
+    const { at, wallMs } = this.#compare();
+    const excessMs = wallMs - storeMs - this.#limitMs;
+    if (excessMs <= 0 || excessMs > at - sentAt) this.#last = { storeMs, at };
+    else if (mayRepeat) await this.#ask(false);
+    else throw new StoreError(`its time took ${formatDuration(at - sentAt)} to come, too long to compare the clocks`);
+  }
+
+  #judge(): [Verdict['state'], ...Reason[]] {
     const { at, offsetMs, agrees } = this.#compare();
-    const verdict = (state: Verdict['state'], ...reasons: Reason[]): Verdict => ({
-      ...{ safe: state === 'ok', wouldRefuse: state !== 'ok', state, reasons, epoch: `store:${this.#jumps}` },
-    });
-    if (!agrees) {
-      const message =
-        offsetMs === null
-          ? "the store's clock has not been read"
-          : `beside the store's clock, this host's is ${formatOffset(offsetMs)}, and the limit is ${formatDuration(this.#limitMs)}`;
-      return verdict('untrusted', { code: 'witness_disagrees', message });
-    }
-    return this.#holdDown && at < this.#holdDown.until ? verdict('settling', this.#holdDown.reason) : verdict('ok');
+    if (agrees) return this.#holdDown && at < this.#holdDown.until ? ['settling', this.#holdDown.reason] : ['ok'];
+    const message =
+      offsetMs === null
+        ? "the store's clock has not been read"
+        : `beside the store's clock, this host's is ${formatOffset(offsetMs)}, and the limit is ${formatDuration(this.#limitMs)}`;
+    return ['untrusted', { code: 'witness_disagrees', message }];
   }
 
   #compare() {
@@ -76,6 +94,6 @@ export class StoreClock implements JobClock {
       };
     }
     const offsetMs = this.#last ? wallMs - (this.#last.storeMs + at - this.#last.at) : null;
-    return { at, offsetMs, agrees: offsetMs !== null && Math.abs(offsetMs) <= this.#limitMs };
+    return { at, wallMs, offsetMs, agrees: offsetMs !== null && Math.abs(offsetMs) <= this.#limitMs };
   }
 }

@@ -39,17 +39,17 @@ describe.concurrent('run --attempts', () => {
     expect(await claims()).toMatchObject([{ slot: SLOT, state: 'succeeded', attempt: 2 }]);
   });
 
-  test("the next slot's start first makes an attempt that was left", async ({ rig }) => {
-    const { runAt, start, at } = await setUp(rig);
-    const args = ['--schedule', '@every 6h', '--attempts', '2', '--backoff', '1h', '--shell'];
+  test("the next slot's start first makes an attempt that was left, and does not wait for its backoff", async ({
+    rig,
+  }) => {
+    const { start, at } = await setUp(rig);
+    const args = ['--schedule', '@every 6h', '--attempts', '3', '--backoff', '1h', '--shell'];
     const first = start([...args, 'false'], at('2026-03-10T07:00Z'));
     await until(() => first.stderr.includes('attempt 2 is due'));
     await first.stop('SIGKILL');
-    const { status, stdout } = await runAt('2026-03-10T12:00Z', [
-      ...args,
-      'echo $CLOCKWARDEN_SLOT $CLOCKWARDEN_ATTEMPT',
-    ]);
-    expect([status, stdout]).toEqual([0, '2026-03-10T06:00:00.000Z 2\n2026-03-10T12:00:00.000Z 1\n']);
+    const next = start([...args, 'echo $CLOCKWARDEN_SLOT $CLOCKWARDEN_ATTEMPT; false'], at('2026-03-10T12:00Z'));
+    await until(() => next.stderr.includes('attempt 2 is due'));
+    expect([await next.stop(), next.stdout]).toEqual([75, '2026-03-10T06:00:00.000Z 2\n2026-03-10T12:00:00.000Z 1\n']);
   });
 
   test('makes none with --report-only, and refuses a backoff with no attempts', async ({ rig }) => {

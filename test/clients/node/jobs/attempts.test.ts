@@ -130,6 +130,30 @@ describe.concurrent('attempts', () => {
     expect(statusIn(2.1 * HOUR)).toMatchObject({ retrying: [], failed: slots });
   });
 
+  test('one that is held up until it is too late is told', async ({ rig }) => {
+    const clock = stubClock();
+    const options = { ...soon(), attempts: 2, backoffMs: 0, maxLateMs: 5000 };
+    const { errors } = follow(rig, newJobs({ store: memoryStore() }, { clock }), options, ({ slot }) => {
+      clock.safe = false;
+      setTimeout(() => Object.assign(clock, { safe: true }), +slot + 5100 - Date.now());
+      return boom();
+    });
+    await until(() => errors.length >= 3);
+    expect(errors.at(-1)).toMatch(/gave up: it is too late for attempt 2$/);
+  });
+
+  test("a rival's attempt that follows a failure whose answer was lost is no second run", async () => {
+    const [store, options] = [memoryStore(), { ...settle, attempts: 2, backoffMs: 0 }];
+    async function propose(revision, text) {
+      const isWritten = await store.ledgerOf('settle').propose(revision, text);
+      if (!text.includes('"failed"')) return isWritten;
+      await newJobs({ store }).once(options, () => {});
+      return false;
+    }
+    const jobs = newJobs({ store: { ...store, ledgerOf: (job) => ({ ...store.ledgerOf(job), propose }) } });
+    expect(await jobs.once(options, boom)).toMatchObject({ outcome: 'already_claimed', claim: { state: 'succeeded' } });
+  });
+
   test('go on when the store fails as the work does', async () => {
     const [store, runs] = [memoryStore(), []];
     let failures = 0;
@@ -143,7 +167,7 @@ describe.concurrent('attempts', () => {
       return boom();
     };
     const jobs = newJobs({ store: { ...store, ledgerOf } }, { timeoutMs: 20 });
-    const result = await jobs.once({ ...settle, attempts: 2, backoffMs: 0, waitMs: 60_000 }, work);
+    const result = await jobs.once({ ...settle, attempts: 2, backoffMs: 0 }, work);
     expect([result.outcome, runs]).toEqual(['ran', [1, 2]]);
   });
 });

@@ -79,6 +79,32 @@ test('a step is held down for, though the store has stepped with this host', asy
   expect(await jobs.once(next, work)).toMatchObject({ outcome: 'ran' });
 });
 
+test('a schedule that has slept for long is held down from the step', async ({ rig }) => {
+  vi.useFakeTimers({ toFake: ['Date', 'hrtime', 'setTimeout', 'clearTimeout'], now: settle.slot });
+  rig.defer(() => vi.useRealTimers());
+  const [slots, onError] = [[], () => {}];
+  const { stop } = new Jobs({ store: memoryStore() }).schedule({ job: 'a', every: '1d', onError }, ({ slot }) =>
+    slots.push(slot),
+  );
+  rig.defer(stop);
+  await vi.advanceTimersByTimeAsync(120_000);
+  vi.setSystemTime(Date.now() + 86_400_000);
+  await vi.advanceTimersByTimeAsync(28_000);
+  expect(slots).toEqual([]);
+  await vi.advanceTimersByTimeAsync(4000);
+  expect(slots).toEqual([new Date('2026-03-11T00:00Z')]);
+});
+
+test('a slow answer is not taken for a host that is ahead', async ({ rig }) => {
+  vi.useFakeTimers({ toFake: ['Date', 'hrtime'] });
+  rig.defer(() => vi.useRealTimers());
+  let slowAnswers = 3;
+  const timeMs = async () => [Date.now(), slowAnswers-- > 0 && vi.advanceTimersByTime(1200)][0];
+  const jobs = new Jobs({ store: { ...memoryStore(), timeMs } });
+  expect(await jobs.once(settle, work)).toMatchObject({ reason: 'store_unavailable' });
+  expect(await jobs.once(settle, work)).toMatchObject({ outcome: 'ran' });
+});
+
 test('what expects an agent and finds none names both ways out, and does not fall back', async ({ rig }) => {
   const url = `http://127.0.0.1:${await freeTcpPort()}`;
   const warn = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
