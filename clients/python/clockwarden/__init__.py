@@ -2,7 +2,8 @@
 
 from ._guard import ClockGuard, ClockUnsafeError
 from ._jobs import Jobs
-from ._run import AlreadyClaimedError, DeferredError, Run
+from ._run import AlreadyClaimedError, DeferredError, Run, TransactionError
+from ._slots import daily_slot, interval_slot
 from ._sql_store import SqlStore, mysql_store, postgres_store
 from ._verdict import Interval, Reason, State, Verdict
 
@@ -17,7 +18,10 @@ __all__ = [
     "Run",
     "SqlStore",
     "State",
+    "TransactionError",
     "Verdict",
+    "daily_slot",
+    "interval_slot",
     "mysql_store",
     "postgres_store",
 ]

@@ -12,6 +12,7 @@ class Request(NamedTuple):
     slot_ms: int
     retry: bool
     keep: int
+    in_transaction: bool
 
 
 class Decision(NamedTuple):
@@ -29,7 +30,9 @@ def decide(ledger: Ledger, watch: Watch, request: Request, owner: Entry, wall_ms
         if (each["slotMs"], each["state"]) == (request.slot_ms, "succeeded"):
             return Decision("already_claimed", each)
     last = entry_at(ledger, request.slot_ms)
-    if is_dropped(ledger, request.slot_ms) or (last and not request.retry):
+    # Nothing of an attempt that was rolled back took effect.
+    may_replace = request.retry or (request.in_transaction and last and last.get("result") == "rolled back")
+    if is_dropped(ledger, request.slot_ms) or (last and not may_replace):
         return Decision("already_claimed", last)
     if last and last["durationMs"] is None and "lastHeartbeatMs" not in last:
         return Decision("already_claimed" if watch.is_beating(last) else "watching", last)

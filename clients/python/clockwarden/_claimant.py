@@ -10,6 +10,7 @@ from typing import Literal
 from . import _pending
 from ._claim_rules import Decision, Request, decide
 from ._clocks import MS, UNIX_EPOCH, uptime
+from ._gate import Gate
 from ._guard import log
 from ._heartbeat import Heartbeat
 from ._ledger import Entry, Ledger, StoreError, attempt_of, entry_at, with_attempt, without_attempt
@@ -20,13 +21,13 @@ from ._watch import Watch
 
 
 class Claimant:
-    def __init__(self, store: SqlStore, request: Request, watch: Watch) -> None:
-        self._store, self._request, self._watch = store, request, watch
+    def __init__(self, store: SqlStore, request: Request, watch: Watch, gate: Gate | None) -> None:
+        self._store, self._request, self._watch, self._gate = store, request, watch, gate
         self._slot = UNIX_EPOCH + timedelta(milliseconds=request.slot_ms)
         self.name = f"{request.job} at {self._slot.isoformat()}"
         self._owner = new_owner()
         self._id: str = self._owner["id"]
-        self._heartbeat = Heartbeat(store, self._id)
+        self._heartbeat = Heartbeat(store, self._id, gate)
         # With asyncio, the end can come while another thread still claims.
         self._turn = threading.Lock()
         self._proposed: Entry = {}
@@ -35,17 +36,17 @@ class Claimant:
         self._has_ended = self._is_settled = False
         self._error = "it was interrupted"
 
-    def claim(self, check_clock: Callable[[], None]) -> Run | None:
+    def claim(self, check_clock: Callable[[Table | None], None]) -> Run | None:
         """None while another owner must still be watched. `check_clock` raises a DeferredError."""
         with self._turn:
-            check_clock()
             table = Table(self._store)
             try:
-                if not self._has_ended and self._write_claim(table):
+                check_clock(table)
+                if not self._has_ended and self._take_gate(table) and self._write_claim(table):
                     if self._heartbeat.is_lost():
-                        raise StoreError("its answer came so late that the claim may have been retried")
+                        raise StoreError("its answer came so late that others may have taken us for dead")
                     # The clock may have stepped while the request was out.
-                    check_clock()
+                    check_clock(None)
                     return self._start(table)
             except BaseException as error:
                 table.close()
@@ -56,9 +57,8 @@ class Claimant:
             return None
 
     def raise_if_claimed(self) -> None:
-        owed = _pending.of_job(self._request.job)
         with suppress(StoreError), closing(Table(self._store)) as table:
-            self._decide(table, *table.read(self._request.job), owed)
+            self._looks_free(table)
 
     def end(self, state: Literal["succeeded", "failed"] | None) -> bool:
         """Owes this result, or with None the taking back, whatever interrupts `settle`. False if it had ended."""
@@ -73,9 +73,13 @@ class Claimant:
     def settle(self) -> None:
         """Writes what `end` owes, or leaves it to the background."""
         with self._turn:
-            # The connection that was kept through the work may have died meanwhile.
-            if not (self._write_end() or (self._result and self._write_end())):
-                log.warning("%s. It will be tried again", self.failure())
+            try:
+                # The connection that was kept through the work may have died meanwhile.
+                if not (self._write_end() or (self._result and self._write_end())):
+                    log.warning("%s. It will be tried again", self.failure())
+            finally:
+                if self._gate:
+                    self._gate.release()
 
     def try_again(self) -> bool:
         if not self._turn.acquire(blocking=False):
@@ -97,6 +101,14 @@ class Claimant:
         if not self._result:
             return without_attempt(ledger, own)
         return with_attempt(ledger, {name: own[name] for name in own if name != "lastHeartbeatMs"} | self._result)
+
+    def _looks_free(self, table: Table) -> bool:
+        owed = _pending.of_job(self._request.job)
+        return self._decide(table, *table.read(self._request.job), owed).outcome == "claimed"
+
+    def _take_gate(self, table: Table) -> bool:
+        """Before the claim: a slot claimed by a job that then never gets in would be run by nobody."""
+        return not self._gate or (self._looks_free(table) and self._gate.take(table, self.name))
 
     def _write_claim(self, table: Table) -> bool:
         # Before the read: one that is settled after it would still show in the ledger.

@@ -144,6 +144,20 @@ class ClockGuard:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _warn_if_no_agent(self) -> None:
+        def warn() -> None:
+            self._follower.connected.wait()
+            if not self._judgement.has_heard:
+                ways_out = "Install the agent, or leave out the guard: Jobs(store) checks the clock against the store's"
+                log.warning("Jobs has a guard with no agent: %s. %s", self._judgement.failure, ways_out)
+
+        if self._judgement.has_heard:
+            return
+        if self._follower.connected.is_set():
+            warn()
+        else:
+            threading.Thread(target=warn, name="clockwarden", daemon=True).start()
+
     def _set_up(self, clocks: Clocks, options: Options) -> None:
         self._judgement = Judgement(clocks, rules_of(options))
         self._follower = Follower(options, self._instant, self._hear, self._hear_nothing)

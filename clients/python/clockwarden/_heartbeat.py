@@ -1,4 +1,4 @@
-"""Shows that owners live. All runs on a store share one thread, one connection and one statement."""
+"""Shows that owners live, and renews their gates. All runs on a store share one thread and one connection."""
 
 import os
 import threading
@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 
 from ._clocks import SECOND, uptime
+from ._gate import Gate
 from ._guard import lock
 from ._ledger import StoreError
 from ._sql_store import SqlStore, Table
@@ -13,24 +14,29 @@ from ._sql_store import SqlStore, Table
 EVERY = 2 * SECOND
 # Of the 60 s for which others watch. Our monotonic clock and theirs may each be slewed by a tenth.
 TRUSTED = 48 * SECOND
+# A heartbeat that hangs must not keep a `with` from ending.
+WAIT_FOR_ANSWER_SECONDS = 5
 
 
 class Heartbeat:
     """Of one owner."""
 
-    def __init__(self, store: SqlStore, owner_id: str) -> None:
-        self._store, self.owner_id = store, owner_id
+    def __init__(self, store: SqlStore, owner_id: str, gate: Gate | None) -> None:
+        self._store, self.owner_id, self.gate = store, owner_id, gate
         self._writer: Writer | None = None
         self._confirmed_at = 0
-        self._has_row = self._is_lost = False
+        self.has_row = self._is_lost = False
 
     def send_before_claim(self, table: Table) -> None:
-        if not self._has_row or uptime() - self._confirmed_at >= EVERY:
-            self._has_row, self._confirmed_at = True, uptime()
+        if not self.has_row or uptime() - self._confirmed_at >= EVERY:
+            self.has_row, self._confirmed_at = True, uptime()
             table.send_heartbeats([self.owner_id])
 
     def start(self, table: Table) -> None:
         """Takes over the claim's connection, since the work may soon hold all the others of its pool."""
+        if not (self.has_row or self.gate):
+            table.close()
+            return
         with lock:
             self._writer = _writers[self._store] = _writers.get(self._store) or Writer(self._store)
             self._writer.beating.add(self)
@@ -49,19 +55,22 @@ class Heartbeat:
             self.is_lost()
             if self._writer:
                 self._writer.beating.discard(self)
-            has_row, self._has_row = self._has_row, False
+            has_row, self.has_row = self.has_row, False
         if has_row:
+            # One that is on its way could land after the delete, and the process may end before the writer sees that.
+            if self._writer and self._writer.sending.acquire(timeout=WAIT_FOR_ANSWER_SECONDS):
+                self._writer.sending.release()
             with suppress(StoreError):
                 table.delete_heartbeats([self.owner_id])
 
     def confirm(self, sent_at: int) -> None:
-        if not self.is_lost():
-            self._confirmed_at = sent_at
+        self.is_lost()
+        self._confirmed_at = sent_at
 
     def is_lost(self) -> bool:
-        if self._has_row and uptime() - self._confirmed_at >= TRUSTED:
+        if self.has_row and uptime() - self._confirmed_at >= TRUSTED:
             self._is_lost = True
-        return self._is_lost
+        return self._is_lost or bool(self.gate and self.gate.is_lost())
 
 
 class Writer:
@@ -70,6 +79,7 @@ class Writer:
     def __init__(self, store: SqlStore) -> None:
         self.beating: set[Heartbeat] = set()
         self.working: set[Heartbeat] = set()
+        self.sending = threading.Lock()
         self._store = store
         self._table: Table | None = None
         threading.Thread(target=self._run, name="clockwarden heartbeats", daemon=True).start()
@@ -91,19 +101,30 @@ class Writer:
             # Without glibc, the timeout of an Event runs on the wall clock, and a rollback would silence us.
             time.sleep(EVERY / SECOND)
             with lock:
-                if not (batch := set(self.beating)):
+                if not self.beating:
                     if _writers.get(self._store) is self:
                         del _writers[self._store]
                     return
-            table, sent_at = self.take(), uptime()
+            table = self.take()
             with suppress(StoreError):
-                table.send_heartbeats([each.owner_id for each in batch])
-                for each in batch:
-                    each.confirm(sent_at)
-                # Their own deletes may have come before our write.
-                if ended := batch - self.beating:
-                    table.delete_heartbeats([each.owner_id for each in ended])
+                self._send(table)
+            for gate in [each.gate for each in self.beating.copy() if each.gate]:
+                with suppress(StoreError):
+                    gate.renew(table, next_chance=EVERY)
             self.keep(table)
+
+    def _send(self, table: Table) -> None:
+        # First, since a run that waits for `sending` may hold the pool's only connection.
+        table.open()
+        with self.sending:
+            batch, sent_at = {each for each in self.beating.copy() if each.has_row}, uptime()
+            if batch:
+                table.send_heartbeats([each.owner_id for each in batch])
+        for each in batch:
+            each.confirm(sent_at)
+        # They may have given up waiting for our answer.
+        if ended := batch - self.beating:
+            table.delete_heartbeats([each.owner_id for each in ended])
 
 
 _writers: dict[SqlStore, Writer] = {}

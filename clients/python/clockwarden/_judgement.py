@@ -29,6 +29,10 @@ class Judgement:
         self.read()
         self._trusted, self._steady, self._steady_at = self._wall, -NEVER, self.at
 
+    @property
+    def has_heard(self) -> bool:
+        return self._answer is not None
+
     def read(self) -> int:
         self.at, self._wall, jump = self.sentinel.read()
         if jump:

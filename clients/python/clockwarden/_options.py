@@ -1,5 +1,6 @@
 """What callers pass in. A message names the option and never shows a string, which could hold a password."""
 
+import re
 import ssl
 from datetime import datetime, timedelta
 from typing import Literal, NamedTuple, TypedDict
@@ -71,6 +72,26 @@ def unix_ms(name: str, instant: object) -> int:
     if isinstance(instant, int) and EARLIEST_MS <= instant < END_OF_9999_MS:
         return instant
     raise bad_option(name, "a datetime with a time zone, or whole milliseconds since 1970", instant)
+
+
+def slot_ms(slot: object) -> int:
+    ms = unix_ms("slot", slot)
+    if ms % 1000 or (isinstance(slot, datetime) and slot.microsecond):
+        raise ValueError(
+            "clockwarden: slot has a fraction of a second, as datetime.now() has, so every host would run its own;"
+            " give the scheduled instant, or use interval_slot() or daily_slot()"
+        )
+    return ms
+
+
+def short_name(name: str, value: object) -> str:
+    if (
+        isinstance(value, str)
+        and re.fullmatch(r"[^\0-\x1f\x7f-\x9f\ud800-\udfff]+", value)
+        and len(value.encode()) <= 64
+    ):
+        return value
+    raise bad_option(name, "a name of 1 to 64 bytes, with no control characters", value)
 
 
 def flag(name: str, value: object) -> bool:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
+DeferReason = Literal["clock_unsafe", "slot_in_future", "store_unavailable", "job_running", "gate_held"]
+
 
 class AlreadyClaimedError(Exception):
     """The slot has a claim. `state` is that claim's, or None if it is older than those that are kept."""
@@ -19,11 +21,13 @@ class AlreadyClaimedError(Exception):
 class DeferredError(Exception):
     """The slot was not won, and may still be free. Try again."""
 
-    def __init__(
-        self, message: str, reason: Literal["clock_unsafe", "slot_in_future", "store_unavailable"] = "store_unavailable"
-    ) -> None:
+    def __init__(self, message: str, reason: DeferReason = "store_unavailable") -> None:
         super().__init__(message)
         self.reason = reason
+
+
+class TransactionError(Exception):
+    """The caller's transaction could not take the claim, or has not kept it. Roll back, and try again in a new one."""
 
 
 @dataclass(frozen=True)
@@ -40,5 +44,5 @@ class Run:
 
     @property
     def lost(self) -> bool:
-        """Whether others may have taken this run for dead. Long work should look, and stop."""
+        """Whether others may have taken this run for dead, or taken its gate. Long work should look, and stop."""
         return self._is_lost()

@@ -80,16 +80,19 @@ class Table:
         self._connection: Connection | None = None
 
     def read(self, job: str) -> tuple[int, Ledger]:
-        select = f"SELECT revision, document FROM {TABLE} {AT_KEY}"
         try:
-            _, rows = self._send(select, "job", job)
+            revision, text = self.read_row("job", job)
         except StoreError as error:
             # Drivers have no common code for a missing table, but in every language the message names it.
             if TABLE not in str(error):
                 raise
             self._make()
-            _, rows = self._send(select, "job", job)
-        return (rows[0][0], parse_ledger(rows[0][1])) if rows else (0, parse_ledger(None))
+            revision, text = self.read_row("job", job)
+        return revision, parse_ledger(text)
+
+    def read_row(self, kind: str, name: str, locking: str = "") -> tuple[int, str | bytes | None]:
+        _, rows = self.send(f"SELECT revision, document FROM {TABLE} {AT_KEY} {locking}", kind, name)
+        return (rows[0][0], rows[0][1]) if rows else (0, None)
 
     def update(self, job: str, change: Callable[[int, Ledger], Ledger | None]) -> None:
         """Applies a change to the newest revision until it is stored, or `change` returns None."""
@@ -97,7 +100,7 @@ class Table:
         for _ in range(MOST_ROUNDS):
             changed, failure, tried = change(revision, ledger), None, revision
             try:
-                if changed is None or self._propose(job, revision, json.dumps(changed, separators=(",", ":"))):
+                if changed is None or self.propose("job", job, revision, to_json(changed)):
                     return
             except StoreError as error:
                 failure = error
@@ -109,17 +112,24 @@ class Table:
 
     def send_heartbeats(self, owner_ids: list[str]) -> None:
         rows = ", ".join([f"('alive', %s, {self._dialect.now_ms}, '')"] * len(owner_ids))
-        self._send(f"{INSERT} {rows} {self._dialect.or_set_revision}", *owner_ids)
+        self.send(f"{INSERT} {rows} {self._dialect.or_set_revision}", *owner_ids)
 
     def delete_heartbeats(self, owner_ids: list[str]) -> None:
-        self._send(f"DELETE FROM {TABLE} {_at_heartbeats(owner_ids)}", *owner_ids)
+        self.send(f"DELETE FROM {TABLE} {_at_heartbeats(owner_ids)}", *owner_ids)
 
     def read_heartbeats(self, owner_ids: list[str]) -> tuple[int, dict[str, int]]:
         """The store's time, or 0 if there is no heartbeat to compare with it; and each heartbeat by its owner."""
         select = f"SELECT name, revision, {self._dialect.now_ms} AS now_ms FROM {TABLE} {_at_heartbeats(owner_ids)}"
-        rows = self._send(select, *owner_ids)[1] if owner_ids else []
+        rows = self.send(select, *owner_ids)[1] if owner_ids else []
         heartbeats = {name if isinstance(name, str) else name.decode(): int(ms) for name, ms, _ in rows}
         return int(rows[0][2]) if rows else 0, heartbeats
+
+    def open(self) -> Connection:
+        try:
+            self._connection = self._connection or self._connect()
+        except Exception as error:
+            raise StoreError(describe(error)) from error
+        return self._connection
 
     def close(self) -> None:
         connection, self._connection = self._connection, None
@@ -129,29 +139,36 @@ class Table:
 
     def _make(self) -> None:
         try:
-            self._send(f"CREATE TABLE IF NOT EXISTS {TABLE} {self._dialect.columns}")
+            self.send(f"CREATE TABLE IF NOT EXISTS {TABLE} {self._dialect.columns}")
         except StoreError as failure:
             # Of many hosts that make it at once, PostgreSQL fails all but one.
             try:
-                self._send(f"SELECT 1 FROM {TABLE} LIMIT 0")
+                self.send(f"SELECT 1 FROM {TABLE} LIMIT 0")
             except StoreError as error:
                 fix = f'run what "clockwarden jobs --ddl {self._dialect.name}" prints, and grant access'
                 raise StoreError(f"{TABLE} cannot be read ({error}) or made ({failure}); {fix}") from error
 
-    def _propose(self, job: str, revision: int, text: str) -> bool:
+    def propose(self, kind: str, name: str, revision: int, text: str) -> bool:
         if revision == 0:
-            count, _ = self._send(f"{INSERT} (%s, %s, 1, %s) {self._dialect.or_nothing}", "job", job, text)
+            count, _ = self.send(f"{INSERT} (%s, %s, 1, %s) {self._dialect.or_nothing}", kind, name, text)
         else:
             update = f"UPDATE {TABLE} SET revision = revision + 1, document = %s {AT_KEY} AND revision = %s"
-            count, _ = self._send(update, text, "job", job, revision)
+            count, _ = self.send(update, text, kind, name, revision)
         return count == 1
 
-    def _send(self, sql: str, *values: str | int) -> tuple[int, list[tuple[Any, ...]]]:
+    def replace(self, kind: str, name: str, old: str, new: str) -> bool:
+        update = f"UPDATE {TABLE} SET revision = revision + 1, document = %s {AT_KEY} AND document = %s"
+        return self.send(update, new, kind, name, old)[0] == 1
+
+    def now_ms(self) -> int:
+        return int(self.send(f"SELECT {self._dialect.now_ms}")[1][0][0])
+
+    def send(self, sql: str, *values: str | int) -> tuple[int, list[tuple[Any, ...]]]:
         """Commits it. Gives the count of rows, and the rows."""
         # As bytes, so that the connection's character set does not matter.
         as_sent = tuple(each.encode() if isinstance(each, str) and self._dialect is MYSQL else each for each in values)
+        connection = self.open()
         try:
-            self._connection = connection = self._connection or self._connect()
             cursor = connection.cursor()
             cursor.execute(sql, as_sent)
             rows, count = cursor.fetchall() if cursor.description else (), cursor.rowcount
@@ -161,9 +178,17 @@ class Table:
             self.close()
             if not isinstance(error, Exception):
                 raise
-            message = str(error).strip().partition("\n")[0] or type(error).__name__
-            raise StoreError(re.sub(r"//\S*@", "//***@", message)) from error
+            raise StoreError(describe(error)) from error
         return count, [tuple(row.values() if isinstance(row, Mapping) else row) for row in rows]
+
+
+def to_json(document: object) -> str:
+    return json.dumps(document, separators=(",", ":"))
+
+
+def describe(error: Exception) -> str:
+    """In one line, with no password."""
+    return re.sub(r"//\S*@", "//***@", str(error).strip().partition("\n")[0] or type(error).__name__)
 
 
 def _at_heartbeats(owner_ids: list[str]) -> str:

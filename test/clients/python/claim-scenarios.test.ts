@@ -4,7 +4,7 @@ import { ROOT } from '../../rig/root.ts';
 import { CLAIM_SCENARIOS } from '../../spec/claim-scenarios.ts';
 import { readyPython } from './setup.ts';
 
-const scenarios = CLAIM_SCENARIOS.filter(({ input: { request } }) => !request.schedule && !request.transaction);
+const scenarios = CLAIM_SCENARIOS.filter(({ input: { request } }) => !request.schedule && request.attempts === 1);
 
 describe('the claim scenarios in Python', () => {
   let answers = [];

@@ -15,7 +15,7 @@ def answer(ledger, looks, request):
     for look in looks:
         heartbeats = {entry["owner"]["id"]: look["heartbeatMs"] for entry in stored["entries"] if look["heartbeatMs"]}
         seen = watch.look(stored, heartbeats, look["storeMs"], look["atMs"] * MS)
-    wanted = Request("job", request["slotMs"], request["retry"], request["keep"])
+    wanted = Request("job", request["slotMs"], request["retry"], request["keep"], request["transaction"])
     outcome, entry, changed = decide(seen, watch, wanted, new_owner(), request["slotMs"])
     return {"outcome": outcome, "slotMs": entry and entry["slotMs"], "ledger": changed}
 

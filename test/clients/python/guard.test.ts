@@ -10,6 +10,7 @@ const start = (rig, env) => drive(rig.start(readyPython(), [`${ROOT}test/clients
 
 guardContract('Python', start);
 
-test('the Python guard passes its own tests', ({ rig }) => expectPytestToPass(rig, 'test_guard.py'));
+test('the Python guard and the slot helpers pass their own tests', ({ rig }) =>
+  expectPytestToPass(rig, ['test_guard.py', 'test_slots.py']));
 
 test('the Python guard uses TLS, the token and its own limit', ({ rig }) => expectTlsToWork(rig, start(rig, {})));

@@ -236,3 +236,24 @@ def test_a_bad_job_or_slot_is_refused_before_any_connection(clock, job, slot, na
 def test_a_connection_is_refused_in_place_of_a_function():
     with pytest.raises(ValueError, match="a function that opens"):
         postgres_store(object())
+
+
+@pytest.mark.parametrize("make", [ClockGuard.connect, ClockGuard])
+def test_jobs_warns_once_of_a_guard_that_has_never_heard_an_agent(make, agent, caplog, until):
+    store = postgres_store(pytest.fail)
+    with make(url=agent.url, timeout=60) as clock:
+        Jobs(store, clock)
+        until(clock.check)
+    Jobs(store, clock), Jobs(store, TestGuard()), Jobs(store)
+    agent.state = None
+    with make(url=agent.url, timeout=0.05) as clock:
+        Jobs(store, clock)
+        [warning] = until(lambda: caplog.messages)
+    assert f"does not answer at {agent.url}" in warning.replace("http://", "")
+    assert "Install the agent, or leave out the guard" in warning
+
+
+def test_max_error_of_jobs_is_only_for_the_stores_clock(clock):
+    for arguments, max_error in ([clock], 1), ([], 0), ([], "1"):
+        with pytest.raises(ValueError, match="max_error must be"):
+            Jobs(postgres_store(pytest.fail), *arguments, max_error=max_error)

@@ -11,6 +11,7 @@ from clockwarden._clocks import MS
 def _quick(monkeypatch):
     monkeypatch.setattr(_heartbeat, "EVERY", 50 * MS)
     monkeypatch.setattr(_jobs, "WATCH_SECONDS", 0.001)
+    monkeypatch.setattr(_jobs, "RETRY_SECONDS", 0.02)
     monkeypatch.setattr(_pending, "RETRY_SECONDS", 0.01)
 
 

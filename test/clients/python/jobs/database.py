@@ -23,7 +23,12 @@ DAY_MS = 86_400_000
 if URL.startswith("mysql"):
     parts = urlsplit(URL)
     login = {"host": parts.hostname, "port": parts.port, "user": parts.username, "password": parts.password}
-    store_of, engine = mysql_store, sqlalchemy.create_engine(URL.replace("mysql", "mysql+pymysql", 1))
+    # Or each connection would load the system's certificates, which takes most of the time of these tests.
+    login["ssl_disabled"] = True
+    store_of, engine = (
+        mysql_store,
+        sqlalchemy.create_engine(URL.replace("mysql", "mysql+pymysql", 1) + "?ssl_disabled=1"),
+    )
 
     def connect(**options):
         return pymysql.connect(**login, database=parts.path[1:], **options)

@@ -5,11 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from database import DAY_MS, DRIVERS, SLOT, SLOT_MS, connect, ledger_of, refusal, sql, states, store_ledger, store_of
 
-from clockwarden import AlreadyClaimedError, Jobs, mysql_store
+from clockwarden import AlreadyClaimedError, Jobs, _jobs, daily_slot, mysql_store
+from clockwarden._clocks import SECOND
 
 
 @pytest.mark.parametrize("driver", DRIVERS)
@@ -80,9 +82,22 @@ def test_an_unsafe_clock_defers_unless_the_slot_has_run(jobs, job, clock, until)
 
 
 def test_only_a_slot_that_is_near_is_waited_for(jobs, job):
-    assert refusal(jobs.once(job, datetime.now(UTC) + timedelta(days=1), wait=3600)).reason == "slot_in_future"
-    with jobs.once(job, datetime.now(UTC) + timedelta(seconds=0.3)) as run:
+    now = datetime.now(UTC).replace(microsecond=0)
+    assert refusal(jobs.once(job, now + timedelta(days=1), wait=3600)).reason == "slot_in_future"
+    with jobs.once(job, now + timedelta(seconds=1)) as run:
         assert datetime.now(UTC) >= run.slot
+
+
+def test_a_host_that_is_a_minute_behind_waits_for_the_slot_and_then_for_its_wait(link, linked, job, monkeypatch):
+    slept = [0]
+    at = lambda start: (start + sum(slept)) * SECOND  # noqa: E731
+    fake = SimpleNamespace(time_ns=lambda: at(SLOT_MS // 1000 - 60), sleep=lambda _: slept.append(1))
+    monkeypatch.setattr(_jobs, "time", fake)
+    monkeypatch.setattr(_jobs, "uptime", lambda: at(0))
+    assert refusal(linked.once(job, SLOT_MS + 1000)).reason == "slot_in_future"
+    link.check = lambda: 1 / (sum(slept) >= 65)
+    with linked.once(job, daily_slot("03:00", "UTC", now=SLOT_MS - 60_000), wait=10) as run:
+        assert (run.slot, sum(slept)) == (SLOT, 65)
 
 
 @pytest.mark.parametrize(

@@ -2,11 +2,14 @@ import asyncio
 import itertools
 import json
 import subprocess
+import threading
+import time
 from contextlib import ExitStack, closing, suppress
 
 import pytest
 import sqlalchemy
 from database import (
+    DAY_MS,
     DRIVERS,
     SLOT,
     SLOT_MS,
@@ -66,6 +69,24 @@ def test_a_heartbeat_comes_before_the_claim_and_ends_after_the_result(link, link
     until(lambda: heartbeat_of(run.owner) == [])
 
 
+def test_a_heartbeat_on_its_way_lands_before_the_delete(link, linked, job, until):
+    """A process that ends after its `with` has no later chance to delete the row."""
+    is_on_its_way, order = threading.Event(), []
+
+    def check():
+        if threading.current_thread().name == "clockwarden heartbeats" and not is_on_its_way.is_set():
+            is_on_its_way.set()
+            until(lambda: states(job) == ["succeeded"])
+            # Time enough for a delete that does not wait.
+            time.sleep(0.2)
+            order.append("heartbeat")
+
+    with linked.once(job, SLOT) as run:
+        link.check = check
+        is_on_its_way.wait()
+    assert (order, heartbeat_of(run.owner)) == (["heartbeat"], [])
+
+
 @pytest.mark.parametrize("driver", DRIVERS)
 def test_each_driver_sees_a_heartbeat(driver, clock, job):
     jobs = Jobs(store_of(DRIVERS[driver]), clock)
@@ -75,7 +96,7 @@ def test_each_driver_sees_a_heartbeat(driver, clock, job):
 
 def test_one_statement_has_the_heartbeats_of_all_runs(link, linked, job, until):
     with ExitStack() as runs:
-        owners = [runs.enter_context(linked.once(job, SLOT_MS + index)).owner for index in range(5)]
+        owners = [runs.enter_context(linked.once(job, SLOT_MS + index * DAY_MS)).owner for index in range(5)]
         until(lambda: len(link.sent[-1][1]) == 5 and link.sent[-1][0].startswith("INSERT"))
         link.sent.clear()
         until(lambda: len(link.sent) >= 2)

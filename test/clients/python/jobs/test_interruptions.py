@@ -101,7 +101,7 @@ def test_a_forked_child_that_leaves_the_block_records_nothing(jobs, job):
 def test_a_forked_child_has_heartbeats_and_pending_writes_of_its_own(link, linked, job, until):
     def in_child():
         link.mend()
-        with linked.once(job, SLOT_MS + 2) as run:
+        with linked.once(job, SLOT_MS + 2000) as run:
             first = heartbeat_of(run.owner)
             until(lambda: heartbeat_of(run.owner) > first)
             link.is_down = True
@@ -110,7 +110,7 @@ def test_a_forked_child_has_heartbeats_and_pending_writes_of_its_own(link, linke
 
     with linked.once(job, SLOT_MS):
         link.after_write = link.cut
-        refusal(linked.once(job, SLOT_MS + 1))
+        refusal(linked.once(job, SLOT_MS + 1000))
         child = multiprocessing.get_context("fork").Process(target=in_child)
         child.start()
         child.join()
