@@ -5,6 +5,7 @@ import sys
 import uuid
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 from ._ledger import StoreError
@@ -50,7 +51,7 @@ class Transaction:
         self._flush: Callable[[], object] = lambda: None
         self._block, self._watching = ExitStack(), ExitStack()
         self._fence: MysqlFence | None = None
-        self._framework_refuses = False
+        self._has_held = False
         self._sqlalchemy: Any = None
         connection = given
         if _is_sqlalchemy(given):
@@ -87,8 +88,9 @@ class Transaction:
         if self._sqlalchemy:
             event = sys.modules["sqlalchemy.event"]
             for name in ("commit", "rollback"):
-                event.listen(self._sqlalchemy, name, self._leave_to_framework)
-                self._watching.callback(event.remove, self._sqlalchemy, name, self._leave_to_framework)
+                listener = partial(self._leave_to_sqlalchemy, name)
+                event.listen(self._sqlalchemy, name, listener)
+                self._watching.callback(event.remove, self._sqlalchemy, name, listener)
         self._block.enter_context(self._nested())
         if self._sqlalchemy and self._sqlalchemy is not self._given:
             # A Session sets its savepoint only now. It must come before ours, which is released first.
@@ -126,7 +128,7 @@ class Transaction:
         may_have_committed = False
         with self._watching, suppress(StoreError):
             self.table.send("ROLLBACK")
-            may_have_committed = not (self._framework_refuses or (self._fence and self._fence.has_held()))
+            may_have_committed = not (self._has_held or self._fence_has_held())
         # So that the driver knows. Inside a block of theirs, psycopg 3 and Django refuse this.
         with suppress(Exception):
             self._given.rollback()
@@ -135,8 +137,12 @@ class Transaction:
             self._given.expire_all()
         return may_have_committed
 
-    def _leave_to_framework(self, _connection: object) -> None:
-        """A Session is about to give the connection back to its pool."""
-        self._framework_refuses = True
+    def _leave_to_sqlalchemy(self, ending: str, _connection: object) -> None:
+        """It refuses everything from here on, and a Session is about to give the connection back to its pool."""
+        with suppress(StoreError):
+            self._has_held = ending == "rollback" or self._fence_has_held()
         if self._fence:
             self._fence.lift()
+
+    def _fence_has_held(self) -> bool:
+        return self._fence is not None and self._fence.has_held()

@@ -82,7 +82,8 @@ def alchemy_connection():
 
 @contextmanager
 def alchemy_session():
-    with sqlalchemy.orm.Session(engine) as session:
+    # A proxy, as Flask-SQLAlchemy has.
+    with closing(sqlalchemy.orm.scoped_session(sqlalchemy.orm.sessionmaker(engine))) as session:
         # Its payments are not flushed.
         yield Caller(
             session, lambda text: session.execute(sqlalchemy.text(text)), lambda: session.add(Payment(amount=1))

@@ -191,7 +191,7 @@ def swallowing(jobs, job, begin, *steps):
 
 def pay(caller):
     caller.pay()
-    if isinstance(caller.given, sqlalchemy.orm.Session):
+    if isinstance(caller.given, sqlalchemy.orm.scoped_session):
         caller.given.flush()
 
 
@@ -235,6 +235,11 @@ def test_work_that_sends_rollback_and_begins_again_never_pays_twice(begin, jobs,
     steps = [lambda caller, text=text: caller.sql(text) for text in ("ROLLBACK", "BEGIN", "COMMIT")]
     assert swallowing(jobs, job, begin, *steps[:2], pay, steps[2])
     assert stored() == (0 if IS_MYSQL else 1, ["failed"])
+
+
+def test_work_that_sends_rollback_and_calls_commit_never_pays_twice(begin, jobs, job, stored):
+    assert swallowing(jobs, job, begin, lambda caller: caller.sql("ROLLBACK"), pay, commit)
+    assert stored() in [(0, []), (0, ["failed"]), (1, ["failed"])]
 
 
 def test_work_that_swallows_a_deadlock_commits_nothing(begin, jobs, job, stored, settle, until):
