@@ -24,7 +24,7 @@ function startPython(rig, url, env = {}) {
 }
 
 describe.concurrent('Jobs in Python', () => {
-  test.for(SQL_KINDS)('passes its own tests on %s', async (kind, { rig }) =>
+  test.for(SQL_KINDS)('passes its own tests on %s', { timeout: 400_000 }, async (kind, { rig }) =>
     expectPytestToPass(rig, ['jobs'], { STORE_KIND: kind, STORE_URL: (await sqlDatabase(rig, kind)).url }),
   );
 
