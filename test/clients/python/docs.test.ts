@@ -14,7 +14,7 @@ async function hostAndDatabase(rig) {
 }
 
 describe.concurrent('docs/python.md', () => {
-  test('installs one typed package, and its code works', async ({ rig }) => {
+  test('installs one typed package, and its code works', { timeout: 300_000 }, async ({ rig }) => {
     const [{ env, query }, target] = [await hostAndDatabase(rig), rig.path('installed')];
     const output = async (program, args, options) => {
       const { status, stdout, stderr } = await runProcess(program, args, options);

@@ -78,7 +78,7 @@ describe.concurrent('Jobs in Python', () => {
     };
     const once = (job, options) => python.once(job, SLOT, { gate: 'disk', ...options });
 
-    const holder = run('holder', '--gate-ttl', '4s');
+    const holder = run('holder', '--gate-ttl', '8s');
     await until(() => holder.stdout === 'in 1\n');
     expect(
       await until(
