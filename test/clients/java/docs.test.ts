@@ -1,47 +1,45 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { describe, expect, inject } from 'vitest';
 import { ROOT } from '../../rig/root.ts';
 import { sqlDatabase } from '../../rig/stores.ts';
 import { stubAgent } from '../../rig/stubs.ts';
 import { test } from '../../rig/test.ts';
 import { until } from '../../rig/until.ts';
-import { dataSourceFlags, startJava } from './driver.ts';
+import { dataSourceFlags, QUICK, startJava } from './driver.ts';
 import { run } from './setup.ts';
 
 const page = readFileSync(`${ROOT}docs/java.md`, 'utf8');
-const [first, ...others] = [...page.matchAll(/```java\n(.*?)```/gs)].map(([, code]) => code);
+const blocks = (language) =>
+  [...page.matchAll(new RegExp(`\`\`\`${language}\\n(.*?)\`\`\``, 'gs'))].map(([, code]) => code);
+const [first, ...others] = blocks('java');
 
 describe('docs/java.md', () => {
-  test('names the artifact that the example uses, and its first lines work', { timeout: 300_000 }, async ({ rig }) => {
-    const squeezed = (text) => text.replace(/\s/g, '');
-    const pom = readFileSync(`${ROOT}clients/java/example/pom.xml`, 'utf8');
-    expect(squeezed(pom)).toContain(squeezed(/```xml\n(.*?)```/s.exec(page)[1]));
+  test('opens with a program that runs as it is, and then on PostgreSQL', { timeout: 400_000 }, async ({ rig }) => {
+    const named = [...page.matchAll(/^`([\w/.]+)`:\n\n```\w+\n(.*?)```/gms)];
+    const [pom, , properties] = named.map(([, name, text]) => rig.file(name, text));
+    expect(named[1][2]).toBe(first);
+    const untilSettles = async (app) => {
+      const settled = () => /^settling (\S+)\n/m.exec(app.stdout);
+      await until(() => settled() || app.child.exitCode !== null, undefined, { timeoutMs: 300_000 });
+      expect(settled(), app.stdout).not.toBe(null);
+      await app.stop();
+      return Date.parse(settled()[1]);
+    };
+    const [program, ...args] = blocks('sh')[1].trim().split(' ');
+    const env = { ...process.env, JAVA_TOOL_OPTIONS: QUICK.join(' ') };
+    expect((await untilSettles(rig.start(program, args, { cwd: dirname(pom), env }))) % 5000).toBe(0);
 
-    const packages = ['boot', 'boot.autoconfigure', 'scheduling.annotation'].map(
-      (name) => `org.springframework.${name}`,
-    );
-    const imports = packages.map((name) => `import ${name}.*;`).join('');
+    const { url, query } = await sqlDatabase(rig, 'PostgreSQL');
+    writeFileSync(properties, blocks('properties')[1]);
     // Without what the starter can do without.
     const isOptional = (jar) =>
-      /actuator|health|micrometer-(core|metrics|jakarta)|boot-.*micrometer|shedlock/.test(jar);
+      /actuator|health|micrometer-(core|metrics|jakarta)|boot-.*micrometer|shedlock|tomcat|webmvc/.test(jar);
     const jars = inject('exampleClasspath').split(':').slice(1);
-    const classpath = [rig.folder, ...jars.filter((jar) => !isOptional(jar))].join(':');
-    run(
-      'javac',
-      '-proc:none',
-      '-cp',
-      classpath,
-      '-d',
-      rig.folder,
-      rig.file('Shop.java', `package shop; ${imports} ${first}`),
-    );
-    const [{ url, query }, agent] = [await sqlDatabase(rig, 'PostgreSQL'), await stubAgent(rig)];
-    const flags = ['shop.Shop', ...dataSourceFlags(url), '--spring.main.web-application-type=none'];
-    const app = startJava(rig, flags, { classpath, env: { CLOCKWARDEN_URL: agent.url } });
-    const [, slot] = await until(() => /^settling (\S+)\n/m.exec(app.stdout), undefined, { timeoutMs: 200_000 });
-    expect((await query("SELECT document FROM clockwarden_v1 WHERE kind = 'job'"))[0].document).toContain(
-      Date.parse(slot),
-    );
+    const own = [dirname(properties), `${rig.folder}/target/classes`];
+    const classpath = [...own, ...jars.filter((jar) => !isOptional(jar))].join(':');
+    const slotMs = await untilSettles(startJava(rig, ['shop.Shop', ...dataSourceFlags(url)], { classpath }));
+    expect((await query("SELECT document FROM clockwarden_v1 WHERE kind = 'job'"))[0].document).toContain(slotMs);
   });
 
   test('has other snippets that compile', ({ rig }) => {

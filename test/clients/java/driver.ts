@@ -3,7 +3,7 @@ import { PASSWORD } from '../../rig/sql.ts';
 import { drive } from '../../spec/driver.ts';
 
 /** For the quickest start. */
-const QUICK = ['-XX:TieredStopAtLevel=1', '-XX:+UseSerialGC', '-Xmx256m'];
+export const QUICK = ['-XX:TieredStopAtLevel=1', '-XX:+UseSerialGC', '-Xmx256m'];
 
 export function startJava(rig, args, { flags = [], env = {}, classpath = inject('classpath') } = {}) {
   // Without the second, libfaketime makes every timed wait of a JVM spin.
@@ -28,6 +28,12 @@ export const dataSourceFlags = (url) => [
 /** The numbers after a word, in each line that a process has begun with it. */
 export const printed = ({ stdout }, word) =>
   [...stdout.matchAll(new RegExp(`^${word} (.*)\n`, 'gm'))].map(([, rest]) => rest.split(' ').map(Number));
+
+export const logOf = ({ stdout, stderr }) => stdout + stderr;
+
+/** In order, each as its words: "abandoned, succeeded". */
+export const outcomesOf = ({ stdout }, job) =>
+  [...stdout.matchAll(new RegExp(`^outcome ${job} \\[(.*)]`, 'gm'))].map(([, words]) => words);
 
 export const slotsRunBy = (...processes) => processes.flatMap((each) => printed(each, 'ran').map(([slotMs]) => slotMs));
 

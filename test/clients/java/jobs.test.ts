@@ -230,6 +230,33 @@ describe.concurrent('Java jobs', () => {
     ]);
   });
 
+  test('leave no heartbeat behind, if one lands after its claim has ended or its delete fails', async ({ rig }) => {
+    const { url, server, query, startJava } = await sharedStore(rig, 'PostgreSQL');
+    const link = await startLink(rig, server);
+    const through = `${jdbcUrl(changeUrl(url, { port: link.port }))}?prepareThreshold=0&sslmode=disable`;
+    const java = await startJava(LATER, [through]);
+    const heartbeats = async () => (await query("SELECT 1 FROM clockwarden_v1 WHERE kind = 'alive'")).length;
+    await java.ask('once', 'job', SLOT);
+    await query(`CREATE TABLE orders (slow bool, failing bool); INSERT INTO orders VALUES (true, false);
+      CREATE FUNCTION obey() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN
+        WHILE TG_OP = 'INSERT' AND (SELECT slow FROM orders) LOOP PERFORM pg_sleep(0.02); END LOOP;
+        IF TG_OP = 'DELETE' AND (SELECT failing FROM orders) THEN RAISE 'out of order'; END IF;
+        RETURN coalesce(NEW, OLD); END$$;
+      CREATE TRIGGER obey BEFORE INSERT OR DELETE ON clockwarden_v1 FOR EACH ROW EXECUTE FUNCTION obey()`);
+    const answer = java.ask('once', 'job', SLOT + 1);
+    const sleeping = "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'";
+    await until(async () => (await query(sleeping)).length > 0);
+    link.reset();
+    expect(await answer).toMatch(/^DEFERRED store_unavailable/);
+    await query('UPDATE orders SET slow = false, failing = true');
+    await until(heartbeats);
+    expect(await java.ask('once', 'job', SLOT + 1, 'waitMs=60000')).toMatch(/^RAN succeeded/);
+    expect(await heartbeats()).toBe(2);
+    await query('UPDATE orders SET failing = false');
+    await java.ask('advance', 60_000);
+    await until(heartbeats, (count) => count === 0);
+  });
+
   test("take an earlier release's claim with no heartbeat yet for running, but only at first", async ({ rig }) => {
     const { store, ledger, startJava } = await sharedStore(rig, 'PostgreSQL');
     const java = await startJava(LATER);

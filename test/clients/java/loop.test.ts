@@ -1,11 +1,10 @@
 import { describe, expect } from 'vitest';
 import { test } from '../../rig/test.ts';
 import { until } from '../../rig/until.ts';
-import { slotsRunBy } from './driver.ts';
+import { logOf, slotsRunBy } from './driver.ts';
 import { HOUR_MS, SLOT, sharedStore } from './stores.ts';
 
 const HOURLY = ['0_0_*_*_*_*', 'UTC'];
-const logOf = ({ stdout, stderr }) => stdout + stderr;
 
 describe.concurrent('the loop of Java schedules', () => {
   async function schedule(store, java, job, ...options) {

@@ -52,6 +52,21 @@
       <artifactId>redisson</artifactId>
       <version>4.8.0</version>
     </dependency>
+    <dependency>
+      <groupId>com.h2database</groupId>
+      <artifactId>h2</artifactId>
+      <version>2.3.232</version>
+    </dependency>
+    <dependency>
+      <groupId>org.springframework.boot</groupId>
+      <artifactId>spring-boot-test</artifactId>
+      <version>3.5.16</version>
+    </dependency>
+    <dependency>
+      <groupId>org.junit.platform</groupId>
+      <artifactId>junit-platform-console-standalone</artifactId>
+      <version>1.12.2</version>
+    </dependency>
     <!-- Only for its annotation. It would bring Spring 7. -->
     <dependency>
       <groupId>net.javacrumbs.shedlock</groupId>

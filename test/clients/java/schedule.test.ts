@@ -188,6 +188,41 @@ describe.concurrent('a Java schedule', () => {
     expect(await store.query('SELECT slot FROM payouts')).toEqual([{ slot: String(hours(5)) }]);
   });
 
+  test('follows an interval from the epoch after its delay, and reads one that another has recorded', async ({
+    rig,
+  }) => {
+    const store = await sharedStore(rig, 'PostgreSQL');
+    const periodMs = 1.5 * HOUR_MS;
+    const firstMs = Math.floor(START / periodMs) * periodMs;
+    const schedule = { cron: '@every 90m', zone: 'UTC', sinceMs: firstMs };
+    const record = (job, recorded) =>
+      store.store
+        .ledgerOf(job)
+        .propose(0, JSON.stringify({ version: 1, lastToken: 0, claimedThroughMs: null, entries: [], schedule: recorded }));
+    await record('job', schedule);
+    const java = await scheduled(store, firstMs + 1, periodMs, 'UTC', `catchUpMs=${DAY_MS}`, `delayMs=${2 * HOUR_MS}`);
+    await java.ask('schedule', 'witness', periodMs, 'UTC');
+    await java.ask('advance', periodMs);
+    await until(() => java.stdout.includes('outcome witness [succeeded]'));
+    expect([await store.states('job'), (await store.ledger('witness')).schedule.cron]).toEqual([[], '@every 1h30m']);
+    await java.ask('advance', HOUR_MS);
+    await until(async () => `${await store.states('job')}` === 'succeeded,succeeded');
+    expect(await store.ledger('job')).toMatchObject({ schedule, entries: [{ slotMs: firstMs }, {}] });
+
+    // A call that names its slots prunes by the interval too.
+    await record('named', { ...schedule, sinceMs: firstMs - 5 * periodMs });
+    await java.ask('once', 'named', [-2, -1, 0].map((count) => firstMs + count * periodMs).join(), 'keep=1');
+    expect((await store.ledger('named')).missed).toEqual([{ fromMs: firstMs - 5 * periodMs, toMs: firstMs - 3 * periodMs }]);
+
+    await record('cron', { cron: '@every 60m', zone: 'UTC', sinceMs: START });
+    await java.ask('schedule', 'cron', ...HOURLY);
+    await until(() => java.stdout.includes('outcome cron [succeeded]'));
+    expect((await store.ledger('cron')).schedule.cron).toBe('@every 60m');
+    expect(await java.ask('slots', 90_061_000, 'UTC', 90_061_000, 1)).toBe('@every 1d1h1m1s;UTC;90061000;180122000');
+    for (const badMs of [0, 1500, 367 * DAY_MS])
+      expect(await java.ask('slots', badMs, 'UTC', 0, 1)).toContain('must be whole seconds');
+  });
+
   test("keeps the same schedule in a crontab's form, and does not run a day again that another has run", async ({
     rig,
   }) => {

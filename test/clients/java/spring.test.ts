@@ -1,11 +1,16 @@
 import { rmSync } from 'node:fs';
-import { describe, expect } from 'vitest';
+import { dirname } from 'node:path';
+import { describe, expect, inject } from 'vitest';
+import { Locks } from '../../../clients/node/index.ts';
 import { get, parseMetrics } from '../../rig/agent.ts';
+import { serve, startPrometheus } from '../../rig/monitoring.ts';
 import { freeTcpPort } from '../../rig/ports.ts';
-import { stubAgent } from '../../rig/stubs.ts';
+import { runProcess } from '../../rig/process.ts';
+import { CLI } from '../../rig/root.ts';
+import { stubAgent, stubClock } from '../../rig/stubs.ts';
 import { test } from '../../rig/test.ts';
 import { until } from '../../rig/until.ts';
-import { dataSourceFlags, everyMs, printed, slotsRunBy, startJava } from './driver.ts';
+import { dataSourceFlags, everyMs, printed, QUICK, slotsRunBy, startJava } from './driver.ts';
 import { sharedStore } from './stores.ts';
 
 const EVERY_SECOND = '* * * * * ?';
@@ -118,6 +123,101 @@ describe.concurrent('@RunOnce on Spring Boot 3', { timeout: 400_000 }, () => {
     expect(app.stdout, "the methods that stay Spring's").toMatch(/^plain$/m);
   });
 
+  test('with no agent, tries a fixed rate again behind its gate, and Prometheus reads its runs', async ({ rig }) => {
+    const [store, clock, port] = [await sharedStore(rig, 'PostgreSQL'), rig.fakeClock(), await freeTcpPort()];
+    const agent = await stubAgent(rig);
+    clock.step(-30_000);
+    const flags = [
+      ...[...dataSourceFlags(store.url), '--flaky=1', '--server.address=127.0.0.1', `--server.port=${port}`],
+      ...['--clockwarden.clock=store', '--clockwarden.max-error=10s', '--clockwarden.settle=1s'],
+      '--spring.autoconfigure.exclude=org.springframework.boot.autoconfigure.orm.jpa.HibernateJpaAutoConfiguration',
+      '--management.endpoints.web.exposure.include=health,prometheus',
+      '--management.endpoint.health.show-details=always',
+    ];
+    const app = startApp(rig, agent, flags, clock.env);
+    const health = async () => (await get(`http://127.0.0.1:${port}`, '/actuator/health')).body.components.clockwarden;
+    expect(await until(health, undefined, SLOWLY)).toMatchObject({
+      status: 'UNSAFE',
+      details: { state: 'untrusted', reasons: [{ code: 'witness_disagrees' }] },
+    });
+    const prometheus = await startPrometheus(rig, {
+      ...{ metrics_path: '/actuator/prometheus', scrape_interval: '1s' },
+      static_configs: [{ targets: [`127.0.0.1:${port}`] }],
+    });
+    clock.step(25_000);
+    await until(
+      () => store.ledger('flaky'),
+      ({ entries }) => entries.filter(({ attempt, durationMs }) => attempt === 2 && durationMs).length >= 2,
+    );
+    expect((await health()).status).toBe('UP');
+
+    // Once the gate is ours, the runs stand still.
+    const locks = new Locks({ ...store.where, clock: stubClock(), timeoutMs: 20_000 });
+    const { lease } = await locks.acquire('disk', { waitMs: 60_000 });
+    const { schedule, entries, superseded } = await store.ledger('flaky');
+    expect(schedule).toMatchObject({ cron: '@every 1s', zone: 'UTC' });
+    const attempts = [...entries, ...superseded].sort((a, b) => a.token - b.token);
+    const successes = entries.filter(({ state }) => state === 'succeeded');
+    const scraped = async () =>
+      Object.fromEntries(
+        (await prometheus.query('{job_name="flaky",__name__!~".*last_outcome"} or clockwarden_guard_safe')).map(
+          ({ metric, value }) => [metric.outcome ?? metric.__name__, Number(value[1])],
+        ),
+      );
+    const last = attempts.at(-1);
+    const expected = {
+      clockwarden_guard_safe: 1,
+      retrying: attempts.filter(({ attempt }) => attempt === 1).length,
+      failed: entries.filter(({ attempt, state }) => attempt === 2 && state === 'failed').length,
+      succeeded: successes.length,
+      clockwarden_job_last_start_timestamp_seconds: last.startedAtMs / 1000,
+      clockwarden_job_last_success_timestamp_seconds: successes.at(-1).slotMs / 1000,
+    };
+    const values = await until(scraped, (all) => Object.entries(expected).every(([name, is]) => all[name] === is));
+    expect(values.clockwarden_job_last_duration_seconds).toBeGreaterThanOrEqual(last.durationMs / 1000);
+    expect(values.clockwarden_job_last_duration_seconds).toBeLessThan(49);
+    await lease.release();
+    expect([agent.asked, app.stdout.includes('Install the agent')]).toEqual([0, false]);
+  });
+
+  test('works in a @SpringBootTest with one line, on H2 or with no database, and names that line', async ({ rig }) => {
+    const agent = await stubAgent(rig);
+    const classes = ['OnH2', 'WithNoDatabase', 'OnH2WithoutTheLine'].map((name) => `-c=app.UnderTest$${name}`);
+    const junit = ['org.junit.platform.console.ConsoleLauncher', 'execute', '--details-theme=ascii', ...classes];
+    const jvm = startJava(rig, [...junit, '--disable-ansi-colors'], { env: { CLOCKWARDEN_URL: agent.url } });
+    await jvm.exited;
+    const results = jvm.stdout.matchAll(/UnderTest\$(\w+) \[OK]\n.*runsEachSlot\(\) \[(\w+)]/g);
+    expect(Object.fromEntries([...results].map(([, name, result]) => [name, result])), jvm.stdout).toEqual({
+      OnH2: 'OK',
+      WithNoDatabase: 'OK',
+      OnH2WithoutTheLine: 'X',
+    });
+    expect(jvm.stdout).toContain('and this is H2. In a test, set clockwarden.job-store=memory');
+    expect(jvm.stdout).toMatch(/WARN.*memory is for tests/);
+  });
+
+  test("keeps the agent's token apart from the fencing token of `run`", async ({ rig }) => {
+    const [agent, store] = [await stubAgent(rig), await sharedStore(rig, 'PostgreSQL')];
+    // The real agent asks for its token only on listeners that other hosts can reach.
+    const address = await serve(rig, async ({ headers }, response) => {
+      const isKnown = headers.authorization === 'Bearer sesame';
+      response.writeHead(isKnown ? 200 : 401).end(isKnown ? (await get(agent.url, '/healthz')).text : '');
+    });
+    const env = { ...process.env, CLOCKWARDEN_URL: `http://${address}`, CLOCKWARDEN_STORE: store.url };
+    const run = [CLI, 'run', '--token-file', rig.file('token', 'sesame'), '--slot', '2026-03-10T03:00:00Z', '--job'];
+    async function verdict(job, token, variables) {
+      const lines = `clockwarden.timeout=20s\nfence=\${CLOCKWARDEN_TOKEN}\nclockwarden.token=${token}`;
+      const cwd = dirname(rig.file(`${job}/application.properties`, lines));
+      const java = ['java', ...QUICK, '-cp', inject('classpath'), 'app.Checker'];
+      const [program, ...args] = job === 'alone' ? java : [process.execPath, ...run, job, '--', ...java];
+      const { stdout, stderr } = await runProcess(program, args, { cwd, env: { ...env, ...variables } });
+      return /^.*, fence .*/m.exec(stdout)?.[0] ?? stdout + stderr;
+    }
+    expect(await verdict('file', 'sesame', {})).toBe('safe (ok), fence 1');
+    expect(await verdict('variable', 'old', { CLOCKWARDEN_AGENT_TOKEN: 'sesame' })).toBe('safe (ok), fence 1');
+    expect(await verdict('alone', 'old', { CLOCKWARDEN_TOKEN: 'sesame' })).toBe('safe (ok), fence sesame');
+  });
+
   test('stops the application at a misuse, and says what is wrong', async ({ rig }) => {
     const jvm = startJava(rig, ['app.Misuses']);
     expect(await jvm.exited).toBe(0);
@@ -126,10 +226,16 @@ describe.concurrent('@RunOnce on Spring Boot 3', { timeout: 400_000 }, () => {
       Object.fromEntries([...jvm.stdout.matchAll(/^(\w+): (.*)/gm)].map(([, name, text]) => [name, text])),
     ).toMatchObject({
       Right: 'started',
-      NoStore: has('nowhere to keep claims'),
+      NoStore: expect.stringMatching(/nowhere to keep claims.* set clockwarden.job-store=memory$/),
       OwnProcessor: has('this application has its own'),
       Alone: has('Alone.run: it needs @Scheduled'),
-      FixedRate: has('it needs a cron'),
+      FixedDelay: has('use fixedRate or a cron'),
+      FixedDelayString: has('use fixedRate or a cron'),
+      OnlyInitialDelay: has('it needs a cron or a fixedRate'),
+      CronAndRate: has('and not both'),
+      PartOfASecond: has('must be whole seconds'),
+      LongDelay: has('initialDelay must be from 0 to 366 days'),
+      NoAttempt: has('attempts must be from 1 to 100'),
       SameName: has('"right" has a schedule already'),
       TwoSchedules: has('with one @Scheduled'),
       AlsoLocked: has('remove @SchedulerLock'),

@@ -11,9 +11,10 @@ export const HOUR_MS = 3_600_000;
 export async function sharedStore(rig, kind) {
   const store = await (kind === 'Redis' ? STORES.Redis(rig) : sqlDatabase(rig, kind));
   const url = store.url ? jdbcUrl(store.url) : store.flags[1];
-  async function startJava(atMs, words = [url]) {
-    const java = startDriver(rig);
-    await java.ask('steer', atMs);
+  /** With null for the time, it has no guard. */
+  async function startJava(atMs, words = [url], options?) {
+    const java = startDriver(rig, options);
+    if (atMs !== null) await java.ask('steer', atMs);
     const answer = await java.ask('store', ...words);
     if (answer !== 'done') throw new Error(answer);
     return java;

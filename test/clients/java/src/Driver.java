@@ -2,6 +2,7 @@ package clockwarden;
 
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
+import java.lang.reflect.Proxy;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.time.Instant;
@@ -76,6 +77,14 @@ final class Driver {
         guard = new ClockGuard(guardOptions(words), clocks);
         follower = new AgentFollower(guardOptions(words), guard.judgement, () -> {});
       }
+      case "simulateStore" -> {
+        clocks = new FakeClocks();
+        clocks.wallMs = Double.parseDouble(words[1]);
+        Object store = Proxy.newProxyInstance(Driver.class.getClassLoader(), new Class<?>[] {JobStore.class},
+            (proxy, timeMs, none) -> (long) clocks.wallMs);
+        guard = new StoreGuard((JobStore) store, new ClockGuard.Options(), clocks);
+      }
+      case "refresh" -> guard.refresh();
       case "move" -> {
         synchronized (guard.judgement) {
           clocks.monotonicMs += Double.parseDouble(words[1]);
@@ -85,6 +94,7 @@ final class Driver {
       }
       case "poll" -> follower.poll();
       case "connect" -> use(ClockGuard.connect(guardOptions(words)));
+      case "followStore" -> use(StoreGuard.connect(jobs.store, guardOptions(words)));
       case "close" -> guard.close();
       case "steer" -> use(new TestGuard(Instant.ofEpochMilli(Long.parseLong(words[1]))));
       case "refuse" -> ((TestGuard) guard).refuse();

@@ -16,18 +16,22 @@ import java.util.StringJoiner;
 import java.util.TreeSet;
 import java.util.concurrent.Semaphore;
 
-/** Commands for jobs. A cron has "_" for each space. The work prints "ran SLOT_MS TOKEN ATTEMPT SLOT_TOKEN". */
+/** Commands for jobs. A cron has "_" for each space, or is a period. The work prints "ran SLOT_MS TOKEN ATTEMPT SLOT_TOKEN". */
 final class JobsDriver {
+  final JobStore store;
   private final Semaphore releases = new Semaphore(0);
   private final Jobs jobs;
   private HikariDataSource pool;
   private final List<ScheduledJob> scheduled = new ArrayList<>();
   private volatile JobRun lastRun;
 
-  /** The command is: store URL [user=NAME] [pool=SIZE] [concurrency=N] [strict]. Strict is no autocommit, and serializable. */
+  /**
+   * The command is: store URL [user=NAME] [pool=SIZE] [concurrency=N] [strict]. Strict is no autocommit, and serializable.
+   * With no guard, the store's clock stands in.
+   */
   JobsDriver(ClockGuard guard, String[] words) {
+    Map<String, String> options = Driver.optionsIn(words);
     if (words[1].startsWith("jdbc:")) {
-      Map<String, String> options = Driver.optionsIn(words);
       pool = new HikariDataSource();
       pool.setJdbcUrl(words[1]);
       pool.setUsername(options.getOrDefault("user", "admin"));
@@ -38,13 +42,13 @@ final class JobsDriver {
         pool.setAutoCommit(false);
         pool.setTransactionIsolation("TRANSACTION_SERIALIZABLE");
       }
-      jobs = options.containsKey("concurrency")
-          ? new Jobs(JobStore.jdbc(pool), guard, Integer.parseInt(options.get("concurrency")))
-          : new Jobs(JobStore.jdbc(pool), guard);
+      store = JobStore.jdbc(pool);
     } else {
-      jobs = new Jobs("memory".equals(words[1]) ? JobStore.inMemory()
-          : new RedissonJobStore(LocksDriver.connect(Driver.optionsIn(words).getOrDefault("shape", "single"), words[1])), guard);
+      store = "memory".equals(words[1]) ? JobStore.inMemory()
+          : new RedissonJobStore(LocksDriver.connect(options.getOrDefault("shape", "single"), words[1]));
     }
+    jobs = guard == null ? new Jobs(store) : options.containsKey("concurrency")
+        ? new Jobs(store, guard, Integer.parseInt(options.get("concurrency"))) : new Jobs(store, guard);
     jobs.onOutcome((job, outcomes) -> System.out.println("outcome " + job + " " + new TreeSet<>(outcomes)));
   }
 
@@ -119,7 +123,8 @@ final class JobsDriver {
       if (options.containsKey("interrupt")) {
         Thread.currentThread().interrupt();
       }
-      if ("throw".equals(options.get("throw")) || ("" + slotMs).equals(options.get("throw"))) {
+      boolean fails = "throw".equals(options.get("throw")) || ("" + slotMs).equals(options.get("throw"));
+      if (fails && run.attempt() <= Long.parseLong(options.getOrDefault("failures", "999"))) {
         throw new IOException("the work failed");
       }
     };
@@ -145,6 +150,11 @@ final class JobsDriver {
   private static Job jobOf(String name, Map<String, String> options) {
     Job job = Job.named(name).keep(Integer.parseInt(options.getOrDefault("keep", "200")));
     job = job.waitUpTo(Driver.ms(options.getOrDefault("waitMs", "0")));
+    job = job.attempts(Integer.parseInt(options.getOrDefault("attempts", "1")));
+    job = job.initialDelay(Driver.ms(options.getOrDefault("delayMs", "0")));
+    job = options.containsKey("backoffMs") ? job.backoff(Driver.ms(options.get("backoffMs"))) : job;
+    job = options.containsKey("gate") ? job.gate(options.get("gate")) : job;
+    job = options.containsKey("gateTtlMs") ? job.gate(options.get("gate"), Driver.ms(options.get("gateTtlMs"))) : job;
     job = options.containsKey("retry") ? job.retry() : job;
     job = options.containsKey("transaction") ? job.inTransaction() : job;
     job = options.containsKey("maxLateMs") ? job.maxLate(Driver.ms(options.get("maxLateMs"))) : job;
@@ -152,6 +162,6 @@ final class JobsDriver {
   }
 
   private static Schedule scheduleOf(String cron, String zone) {
-    return new CronSchedule(cron.replace('_', ' '), ZoneId.of(zone));
+    return cron.matches("\\d+") ? Schedule.every(Driver.ms(cron)) : new CronSchedule(cron.replace('_', ' '), ZoneId.of(zone));
   }
 }

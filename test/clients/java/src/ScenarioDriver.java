@@ -2,6 +2,7 @@ package clockwarden;
 
 import clockwarden.spring.CronSchedule;
 import java.nio.charset.StandardCharsets;
+import java.time.Duration;
 import java.time.ZoneId;
 import java.util.Base64;
 import java.util.HashMap;
@@ -15,6 +16,7 @@ final class ScenarioDriver {
   static String answer(String base64) {
     Map<?, ?> input = (Map<?, ?>) new Json(new String(Base64.getDecoder().decode(base64), StandardCharsets.UTF_8)).whole();
     ClaimRequest request = requestOf((Map<?, ?>) input.get("request"));
+    long nowMs = ms((Map<?, ?>) input.get("request"), "nowMs");
     OwnerWatch watch = new OwnerWatch();
     Ledger ledger = null;
     for (Object each : (List<?>) input.get("looks")) {
@@ -25,8 +27,8 @@ final class ScenarioDriver {
     if (request.slots != null) {
       request.slots.record(ledger, request.sinceMs, request.fromMs);
     }
-    JobResult refusal = request.refusal(ledger);
-    LedgerEntry claim = refusal == null ? request.claim(ledger, "owner", 0) : refusal.claim;
+    JobResult refusal = request.refusal(ledger, nowMs);
+    LedgerEntry claim = refusal == null ? request.claim(ledger, "owner", nowMs) : refusal.claim;
     Map<String, Object> answer = new HashMap<>();
     answer.put("outcome", refusal == null ? "claimed"
         : refusal.outcome() == JobResult.Outcome.DEFERRED ? refusal.code() : "already_claimed");
@@ -36,7 +38,8 @@ final class ScenarioDriver {
   }
 
   private static ClaimRequest requestOf(Map<?, ?> request) {
-    Job job = Job.named("job").keep((int) ms(request, "keep"));
+    Job job = Job.named("job").keep((int) ms(request, "keep")).attempts((int) ms(request, "attempts"));
+    job = request.get("maxLateMs") == null ? job : job.maxLate(Duration.ofMillis(ms(request, "maxLateMs")));
     job = (Boolean) request.get("retry") ? job.retry() : job;
     job = (Boolean) request.get("transaction") ? job.inTransaction() : job;
     if (!(request.get("schedule") instanceof Map<?, ?> window)) {

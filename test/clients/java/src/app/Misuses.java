@@ -7,6 +7,7 @@ import clockwarden.spring.ClockwardenAutoConfiguration;
 import clockwarden.spring.RunOnce;
 import jakarta.transaction.Transactional.TxType;
 import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
 import javax.sql.DataSource;
 import net.javacrumbs.shedlock.spring.annotation.SchedulerLock;
 import org.springframework.beans.factory.annotation.Qualifier;
@@ -69,8 +70,38 @@ final class Misuses {
     void run() {}
   }
 
-  static class FixedRate {
-    @Scheduled(fixedRate = 1000) @RunOnce("a")
+  static class FixedDelay {
+    @Scheduled(fixedDelay = 1000) @RunOnce("a")
+    void run() {}
+  }
+
+  static class FixedDelayString {
+    @Scheduled(fixedDelayString = "PT1S") @RunOnce("a")
+    void run() {}
+  }
+
+  static class OnlyInitialDelay {
+    @Scheduled(initialDelay = 1000) @RunOnce("a")
+    void run() {}
+  }
+
+  static class CronAndRate {
+    @Scheduled(cron = CRON, fixedRate = 1000) @RunOnce("a")
+    void run() {}
+  }
+
+  static class PartOfASecond {
+    @Scheduled(fixedRateString = "1500ms") @RunOnce("a")
+    void run() {}
+  }
+
+  static class LongDelay {
+    @Scheduled(fixedRateString = "PT10M", initialDelay = 367, timeUnit = TimeUnit.DAYS) @RunOnce("a")
+    void run() {}
+  }
+
+  static class NoAttempt {
+    @Scheduled(cron = CRON) @RunOnce(value = "a", attempts = 0)
     void run() {}
   }
 

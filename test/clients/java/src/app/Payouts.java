@@ -4,6 +4,7 @@ import clockwarden.JobRun;
 import clockwarden.spring.RunOnce;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.concurrent.TimeUnit;
 import org.redisson.Redisson;
 import org.redisson.api.RedissonClient;
 import org.redisson.config.Config;
@@ -40,6 +41,20 @@ public class Payouts {
   @Bean
   Methods methods(ObjectProvider<JdbcTemplate> jdbc, @Value("${folder}") Path folder) {
     return new Methods(jdbc.getIfAvailable(), folder);
+  }
+
+  /** Of each two slots, one succeeds at its second attempt, and the other never. */
+  @Configuration
+  @ConditionalOnProperty("flaky")
+  static class Flaky {
+    @Scheduled(fixedRateString = "${flaky}", timeUnit = TimeUnit.SECONDS, zone = "Asia/Tokyo")
+    @RunOnce(value = "flaky", attempts = 2, backoffMs = 100, gate = "${gate:disk}")
+    void run() throws InterruptedException {
+      Thread.sleep(50);
+      if (JobRun.current().attempt() == 1 || JobRun.current().slot().getEpochSecond() % 2 == 1) {
+        throw new IllegalStateException("the bank is closed");
+      }
+    }
   }
 
   static class Methods {

@@ -25,7 +25,10 @@ final class Answer {
   final double slewPpm;
 
   Answer(String json, double date, double lateAfterMs) {
-    Map<?, ?> health = (Map<?, ?>) new Json(json).whole();
+    this((Map<?, ?>) new Json(json).whole(), date, lateAfterMs);
+  }
+
+  Answer(Map<?, ?> health, double date, double lateAfterMs) {
     this.date = date;
     lateAt = date + lateAfterMs;
     safe = (Boolean) health.get("safe");

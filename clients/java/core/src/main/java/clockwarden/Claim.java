@@ -1,5 +1,9 @@
 package clockwarden;
 
+import java.lang.System.Logger.Level;
+import java.sql.Connection;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
@@ -23,6 +27,8 @@ final class Claim {
   boolean hasBegunWork;
   /** From the start of the work in a transaction, until a result is known to have committed. */
   boolean isUndone;
+  /** Null unless it has taken the job's gate. */
+  volatile GateLease gate;
   private final Jobs jobs;
   private final Job job;
   private Heartbeat heartbeat;
@@ -38,6 +44,7 @@ final class Claim {
   boolean propose(JobStore store, long revision, Ledger ledger, LedgerEntry proposed) {
     if (heartbeat == null && !job.isTransactional()) {
       heartbeat = new Heartbeat(jobs, id, this::isReplaced);
+      heartbeat.start();
     }
     entry = proposed;
     onRevision = revision;
@@ -46,11 +53,44 @@ final class Claim {
   }
 
   boolean isLost() {
-    return heartbeat != null && heartbeat.isLost();
+    return heartbeat != null && heartbeat.isLost() || hasLostGate();
+  }
+
+  boolean hasLostGate() {
+    return gate != null && gate.isLost();
+  }
+
+  <E extends Exception> void perform(Connection connection, Jobs.Work<E> work) throws E {
+    ClockGuard.tellEach(jobs.runListeners, listener -> listener.started(job.name, Instant.ofEpochMilli(entry.startedAtMs)));
+    hasBegunWork = true;
+    new JobRun(this, connection).perform(work);
+  }
+
+  /** For a run whose work has begun, and has ended. */
+  void tellOfEnd(boolean succeeded) {
+    Duration took = Duration.ofMillis(sinceClaimMs());
+    Instant slot = Instant.ofEpochMilli(entry.slotMs);
+    ClockGuard.tellEach(jobs.runListeners, listener -> listener.ended(job.name, slot, took, succeeded));
+  }
+
+  /** Whether its work has failed, and its result asks for another attempt. */
+  boolean isRetrying() {
+    return hasBegunWork && !isUndone && entry.retryAtMs() != Slots.NONE;
+  }
+
+  void logRetry(Throwable error) {
+    Jobs.LOG.log(Level.WARNING, job.name + " at " + Instant.ofEpochMilli(entry.slotMs) + ": attempt " + entry.attempt + " of "
+        + job.attempts + " failed; the next is due at " + Instant.ofEpochMilli(entry.retryAtMs()), error);
   }
 
   void setResult(String state, String result) {
-    entry.setResult(state, Math.round(jobs.clock.judgement.now() - claimedAt), result);
+    long durationMs = sinceClaimMs();
+    entry.setResult(state, durationMs, result);
+    // Not by the wall clock, which may have stepped during the work.
+    long retryAtMs = entry.startedAtMs + durationMs + job.backoffMsAfter(entry.attempt);
+    if (entry.is(LedgerEntry.FAILED) && entry.attempt < job.attempts && !job.isTooLate(entry.slotMs, retryAtMs)) {
+      entry.fields.put(LedgerEntry.RETRY_AT, retryAtMs);
+    }
   }
 
   void record(JobStore store) {
@@ -117,6 +157,10 @@ final class Claim {
         Thread.currentThread().interrupt();
       }
     }
+  }
+
+  private long sinceClaimMs() {
+    return Math.round(jobs.clock.judgement.now() - claimedAt);
   }
 
   private boolean isReplaced() {

@@ -1,7 +1,9 @@
 package clockwarden;
 
 import java.time.Instant;
+import java.util.Comparator;
 import java.util.function.BooleanSupplier;
+import java.util.stream.Stream;
 
 /** What a claimant wants of a ledger: one slot, or the oldest unclaimed one of a window. Nothing here does I/O. */
 final class ClaimRequest {
@@ -31,8 +33,11 @@ final class ClaimRequest {
     this.isStopped = isStopped;
   }
 
-  /** Why there may be no claim now, or null. A host that had jumped a day ahead would cancel tomorrow's run everywhere. */
-  JobResult deferral(ClockGuard clock) {
+  /**
+   * Why there may be no claim now, or null. The entry is the claim if it has been made, or null. A host that had jumped a day
+   * ahead would cancel tomorrow's run everywhere.
+   */
+  JobResult deferral(ClockGuard clock, LedgerEntry made) {
     if (isStopped.getAsBoolean()) {
       return JobResult.deferred(JobResult.STOPPED, "its schedule has been stopped");
     }
@@ -43,7 +48,7 @@ final class ClaimRequest {
       return JobResult.deferred(JobResult.CLOCK_UNSAFE, "the clock is " + verdict);
     }
     // The wait for a connection or for the store has taken the rest of its time.
-    if (job.maxLate != null && fromMs <= slotMs && nowMs - slotMs > job.maxLate.toMillis()) {
+    if (made == null ? fromMs <= slotMs && job.isTooLate(slotMs, nowMs) : job.isTooLate(made.slotMs, nowMs)) {
       return JobResult.deferred(JobResult.STOPPED, "it is too late");
     }
     return slotMs <= nowMs ? null
@@ -51,8 +56,8 @@ final class ClaimRequest {
   }
 
   /** Why this ledger allows no claim, or null. Its unfinished entries have been judged. */
-  JobResult refusal(Ledger ledger) {
-    if (choose(ledger) != Slots.NONE) {
+  JobResult refusal(Ledger ledger, long nowMs) {
+    if (choose(ledger, nowMs) != Slots.NONE) {
       // The slots of a schedule never overlap.
       return ledger.entries.values().stream().filter(entry -> slots != null && entry.mayBeRunning())
           .map(entry -> "its run for " + Instant.ofEpochMilli(entry.slotMs) + " is still going on " + entry.owner.get("host"))
@@ -62,17 +67,30 @@ final class ClaimRequest {
     if (claim != null && job.retries && claim.mayBeRunning() && !claim.isBeating) {
       return WATCHING;
     }
+    LedgerEntry pending = nextPending(ledger, nowMs);
+    return pending == null ? alreadyClaimed(ledger) : JobResult.pending(pending);
+  }
+
+  /** With the claim that speaks for the slot. */
+  JobResult alreadyClaimed(Ledger ledger) {
+    LedgerEntry claim = ledger.claimOf(slotMs);
     return JobResult.alreadyClaimed(claim == null && slots != null && slotMs >= sinceMs ? slots.covering(ledger, slotMs) : claim);
+  }
+
+  /** The failure whose next attempt is due first, or null. */
+  LedgerEntry nextPending(Ledger ledger, long nowMs) {
+    return pending(ledger, nowMs).min(Comparator.comparingLong(LedgerEntry::retryAtMs)).orElse(null);
   }
 
   /** Adds the claim to a ledger that allows it. */
   LedgerEntry claim(Ledger ledger, String ownerId, long nowMs) {
-    long chosenMs = choose(ledger);
+    long chosenMs = choose(ledger, nowMs);
     LedgerEntry replaced = ledger.entries.get(chosenMs);
     long attempt = replaced == null ? 1 : replaced.attempt + 1;
     LedgerEntry entry = LedgerEntry.running(chosenMs, ledger.lastToken + 1, attempt, ownerId, nowMs);
     ledger.add(entry);
-    ledger.prune(job.keep, slots);
+    Schedule recorded = slots == null ? IntervalSchedule.read(ledger.cron) : slots.schedule;
+    ledger.prune(job.keep, recorded == null ? null : new Slots(recorded));
     if (job.isTransactional()) {
       // Others see this only if something in the work commits, as MySQL's TRUNCATE does.
       entry.setResult(LedgerEntry.FAILED, 0, "its transaction ended early");
@@ -81,15 +99,25 @@ final class ClaimRequest {
   }
 
   /** The slot to claim, or Slots.NONE. */
-  private long choose(Ledger ledger) {
+  private long choose(Ledger ledger, long nowMs) {
+    long dueMs = pending(ledger, nowMs).filter(entry -> entry.retryAtMs() <= nowMs).mapToLong(entry -> entry.slotMs)
+        .min().orElse(Slots.NONE);
     if (slots != null) {
-      return slots.oldestUnclaimed(ledger, fromMs, slotMs);
+      return Math.min(dueMs, slots.oldestUnclaimed(ledger, fromMs, slotMs));
     }
     LedgerEntry claim = ledger.claimOf(slotMs);
     if (claim == null) {
       return ledger.isFree(slotMs) ? slotMs : Slots.NONE;
     }
-    boolean replaces = job.retries || job.isTransactional() && LedgerEntry.ROLLED_BACK.equals(claim.fields.get("result"));
-    return replaces && !claim.is(LedgerEntry.SUCCEEDED) && !claim.mayBeRunning() ? slotMs : Slots.NONE;
+    boolean replaces = job.retries
+        || job.isTransactional() && job.attempts == 1 && LedgerEntry.ROLLED_BACK.equals(claim.fields.get("result"));
+    return replaces && !claim.is(LedgerEntry.SUCCEEDED) && !claim.mayBeRunning() ? slotMs : dueMs;
+  }
+
+  /** For a schedule, also those from before its window. */
+  private Stream<LedgerEntry> pending(Ledger ledger, long nowMs) {
+    return ledger.entries.subMap(slots == null ? slotMs : Long.MIN_VALUE, true, slotMs, true).values().stream()
+        .filter(entry -> entry.retryAtMs() != Slots.NONE && entry.attempt < job.attempts)
+        .filter(entry -> ledger.claimOf(entry.slotMs) == entry && !job.isTooLate(entry.slotMs, nowMs));
   }
 }

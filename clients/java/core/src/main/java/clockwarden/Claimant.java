@@ -14,6 +14,8 @@ final class Claimant {
   /** As it was last read, with its revision. */
   Ledger ledger;
   long revision;
+  /** Null if the job has none. */
+  final JobStore.Gate gate;
   private final Jobs jobs;
   private final Job job;
   private final OwnerWatch watch = new OwnerWatch();
@@ -21,6 +23,7 @@ final class Claimant {
   Claimant(Jobs jobs, Job job) {
     this.jobs = jobs;
     this.job = job;
+    gate = job.gate == null ? null : jobs.store.gate(job.gate, job.gateTtl.toMillis());
   }
 
   static int nextRound(int round) {
@@ -48,23 +51,32 @@ final class Claimant {
       if (!newlyAbandoned.isEmpty() && store.read(job.name).number != revision) {
         continue;
       }
-      JobResult refusal = request.refusal(ledger);
+      // Before the verdict, which then speaks for this reading too.
+      long nowMs = jobs.clock.judgement.wallMs();
+      JobResult refusal = request.refusal(ledger, nowMs);
       if (refusal == ClaimRequest.WATCHING) {
         Thread.sleep(RETRY_MS);
         continue;
       }
-      refusal = refusal == null ? request.deferral(jobs.clock) : refusal;
+      refusal = refusal == null ? request.deferral(jobs.clock, null) : refusal;
       if (refusal != null) {
         return refusal;
       }
-      LedgerEntry entry = request.claim(ledger, own.id, jobs.clock.judgement.wallMs());
+      if (gate != null && own.gate == null) {
+        own.gate = GateLease.take(jobs, job, gate, own.id);
+        if (own.gate == null) {
+          return JobResult.deferred(JobResult.GATE_HELD, "the gate " + job.gate + " is held by another");
+        }
+        continue;
+      }
+      LedgerEntry entry = request.claim(ledger, own.id, nowMs);
       own.foundAbandoned = newlyAbandoned.stream().anyMatch(other -> other.slotMs != entry.slotMs);
       if (own.propose(store, revision, ledger, entry)) {
         if (own.isLost()) {
-          throw new StoreException("its answer came so late that the claim may have been retried", null);
+          throw new StoreException("its answer came so late that the claim may have been retried, or its gate lost", null);
         }
         // The clock may have stepped while the request was out.
-        return request.deferral(jobs.clock);
+        return request.deferral(jobs.clock, entry);
       }
     }
   }

@@ -26,12 +26,14 @@ public class ClockGuard implements AutoCloseable {
   private static final long TICK_MS = 100;
   /** The end of the year 9999. A floor in microseconds would spoil every later call. */
   private static final long HIGHEST_FLOOR_MS = 253_402_300_800_000L;
+  private static final String NO_AGENT = ", so the clock is unknown. Install the agent on this host, or let jobs go by their"
+      + " store's clock: clockwarden.clock=store in Spring, or else new Jobs(store)";
 
   final Judgement judgement;
+  volatile Runnable stop = () -> {};
   private final AtomicLong refusals = new AtomicLong();
   private final List<Consumer<Verdict>> changeListeners = new CopyOnWriteArrayList<>();
   private final List<Consumer<Verdict>> refusalListeners = new CopyOnWriteArrayList<>();
-  private volatile Runnable stop = () -> {};
   private volatile boolean closed;
   private Verdict told;
 
@@ -39,7 +41,7 @@ public class ClockGuard implements AutoCloseable {
     judgement = new Judgement(options, clocks);
   }
 
-  /** Returns after the first attempt, even when the agent is down. */
+  /** Returns after the first attempt, even when the agent is down. It then logs a warning. */
   public static ClockGuard connect(Options options) {
     ClockGuard guard = new ClockGuard(options, new Clocks());
     // One thread asks the agent and another tells listeners, so that a slow listener costs no answer.
@@ -49,6 +51,8 @@ public class ClockGuard implements AutoCloseable {
     follower.awaitFirstAttempt();
     // So that no change after this call is taken for the starting point.
     CompletableFuture.runAsync(guard::tell, teller).join();
+    guard.peek().reasons.stream().filter(reason -> "agent_unreachable".equals(reason.code)).findFirst()
+        .ifPresent(reason -> System.getLogger("clockwarden").log(System.Logger.Level.WARNING, reason.message + NO_AGENT));
     teller.scheduleWithFixedDelay(guard::tell, TICK_MS, TICK_MS, TimeUnit.MILLISECONDS);
     guard.stop = () -> {
       follower.stop();
@@ -59,10 +63,10 @@ public class ClockGuard implements AutoCloseable {
 
   /** Reads the clocks, so a step is refused at the very next call, whether or not the agent has seen it. */
   public Verdict check() {
-    Verdict verdict = judgement.verdict();
+    Verdict verdict = peek();
     if (verdict.wouldRefuse()) {
       refusals.incrementAndGet();
-      tellEach(refusalListeners, verdict);
+      tellEach(refusalListeners, listener -> listener.accept(verdict));
     }
     return verdict;
   }
@@ -134,21 +138,24 @@ public class ClockGuard implements AutoCloseable {
     stop.run();
   }
 
+  /** Before an attempt to claim. A guard that reads the job store does so here, and throws if that fails. */
+  void refresh() {}
+
   void tell() {
     Verdict before = told;
     told = peek();
     if (before != null
         && (told.wouldRefuse != before.wouldRefuse || !told.state.equals(before.state) || !told.epoch.equals(before.epoch))) {
-      tellEach(changeListeners, told);
+      tellEach(changeListeners, listener -> listener.accept(told));
     }
   }
 
-  private static void tellEach(List<Consumer<Verdict>> listeners, Verdict verdict) {
-    for (Consumer<Verdict> listener : listeners) {
+  static <L> void tellEach(List<L> listeners, Consumer<L> telling) {
+    for (L listener : listeners) {
       try {
-        listener.accept(verdict);
+        telling.accept(listener);
       } catch (RuntimeException error) {
-        // Thrown on, it would cancel every later tick, or fail a check.
+        // Thrown on, it would cancel every later tick, or fail a check or a run.
         Thread.currentThread().getUncaughtExceptionHandler().uncaughtException(Thread.currentThread(), error);
       }
     }
@@ -180,6 +187,8 @@ public class ClockGuard implements AutoCloseable {
     /** 0 to follow the stream. */
     long pollMs;
     long timeoutMs = 1000;
+    /** With none, a step may be seen hours after it happened, so its hold-down counts from the reading before. */
+    boolean hasTimer = true;
 
     /** The defaults. */
     public Options() {}

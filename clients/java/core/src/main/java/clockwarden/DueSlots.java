@@ -30,6 +30,8 @@ final class DueSlots {
   private long backoffMs;
   /** The last claim, if its transaction ended with no known result. */
   private Claim undone;
+  /** The failure whose next attempt was due first, when nothing else was left to run. */
+  private LedgerEntry pending;
   private String waitingFor;
 
   DueSlots(Jobs jobs, Job job, Slots slots, Jobs.Work<?> work, BooleanSupplier isStopped) {
@@ -47,7 +49,7 @@ final class DueSlots {
     if (startMs == NOT_YET) {
       // An empty window first, only to record the schedule: a transaction that is undone would lose that too.
       long sinceMs = nowMs - (long) (jobs.clock.judgement.now() - startedAt);
-      JobResult result = attempt(sinceMs, 0, sinceMs);
+      JobResult result = attempt(new ClaimRequest(job, slots, sinceMs, 0, sinceMs, isStopped));
       if (result.outcome() == Outcome.DEFERRED) {
         return pauseAfter(result);
       }
@@ -57,7 +59,8 @@ final class DueSlots {
         : job.maxLate != null ? Math.max(slotMs, nowMs - job.maxLate.toMillis()) : slotMs;
     long sinceMs = doneMs == NOT_YET ? startMs : Math.min(doneMs, slotMs) + 1;
     ranMs = ranMs > slotMs ? NOT_YET : ranMs;
-    JobResult result = attempt(Math.max(fromMs, ranMs + 1), slotMs, sinceMs);
+    ClaimRequest request = new ClaimRequest(job, slots, Math.max(fromMs, ranMs + 1), slotMs, sinceMs, isStopped);
+    JobResult result = attempt(request);
     Claim own = claimant.own;
     // The owner of a claim with no result can still take it back.
     if (!own.hasBegunWork && (result.outcome() == Outcome.DEFERRED || result.claim != null && result.claim.mayBeRunning())) {
@@ -66,13 +69,14 @@ final class DueSlots {
     waitingFor = null;
     LedgerEntry found = foundAfterAll();
     tellIfMissed(slots.previous(fromMs - 1));
+    tellIfAttemptMissed(nowMs);
     undone = own.isUndone ? own : null;
     if (own.isUndone) {
       return backoffMs;
     }
     backoffMs = 0;
     long reachedMs = own.hasBegunWork ? own.entry.slotMs : slotMs;
-    ranMs = job.isTransactional() ? NOT_YET : reachedMs;
+    ranMs = job.isTransactional() ? NOT_YET : Math.max(ranMs, reachedMs);
     if (reachedMs != slotMs) {
       return 0;
     }
@@ -83,7 +87,14 @@ final class DueSlots {
       }
     }
     doneMs = slotMs;
-    return SETTLED;
+    pending = request.nextPending(claimant.ledger, nowMs);
+    // Another replica's attempt at an earlier slot may fail, and that replica then stop.
+    return job.attempts > 1 && claimant.ledger.entries.values().stream().anyMatch(LedgerEntry::mayBeRunning) ? PAUSE_MS : SETTLED;
+  }
+
+  /** After a look that has settled: when a failed slot is due again, or Slots.NONE. */
+  long nextAttemptMs() {
+    return pending == null ? Slots.NONE : pending.retryAtMs();
   }
 
   /** The ledger's, after the last look. */
@@ -92,17 +103,22 @@ final class DueSlots {
   }
 
   /** Returns null if the work or its transaction has failed. */
-  private JobResult attempt(long fromMs, long toMs, long sinceMs) throws Exception {
+  private JobResult attempt(ClaimRequest request) throws Exception {
     try {
-      JobResult result = jobs.attempt(claimant, new ClaimRequest(job, slots, fromMs, toMs, sinceMs, isStopped), work);
+      JobResult result = jobs.attempt(claimant, request, work);
       if (claimant.own.hasBegunWork && !JobResult.SUCCEEDED.equals(result.code())) {
         log(Level.WARNING, result.claim.slotMs, result.message(), null);
       }
-      return result;
+      // A backoff holds up nothing else.
+      return JobResult.RETRY_PENDING.equals(result.code()) ? request.alreadyClaimed(claimant.ledger) : result;
     } catch (Exception | Error error) {
       Claim own = claimant.own;
       if (!own.hasBegunWork) {
         throw error;
+      }
+      if (own.isRetrying()) {
+        own.logRetry(error);
+        return null;
       }
       backoffMs = Math.min(Math.max(PAUSE_MS, 2 * backoffMs), LONGEST_BACKOFF_MS);
       String undoing = "its transaction has ended early; unless the store has a result, it is tried again within ";
@@ -127,8 +143,8 @@ final class DueSlots {
     if (stored == null || !stored.ownerId.equals(undone.id)) {
       return null;
     }
-    jobs.tell(job, stored.state(), undone.foundAbandoned);
-    log(Level.WARNING, stored.slotMs, "the store has it as " + stored.state() + ", so it is not tried again", null);
+    jobs.tell(job, stored.outcome(), undone.foundAbandoned);
+    log(Level.WARNING, stored.slotMs, "the store has it as " + stored.state() + ", so that attempt is not repeated", null);
     return stored;
   }
 
@@ -138,6 +154,16 @@ final class DueSlots {
       leftBehindMs = slotMs;
       jobs.tell(job, "gave_up", false);
       log(Level.WARNING, slotMs, "gave up: it is too late to catch up; \"clockwarden jobs\" lists all missed slots", null);
+    }
+  }
+
+  /** Its failure was counted as retrying, so no alert would ever fire. */
+  private void tellIfAttemptMissed(long nowMs) {
+    LedgerEntry stored = pending == null ? null : claimant.ledger.claimOf(pending.slotMs);
+    if (stored != null && stored.token == pending.token && job.isTooLate(stored.slotMs, nowMs)) {
+      pending = null;
+      jobs.tell(job, "gave_up", false);
+      log(Level.WARNING, stored.slotMs, "gave up: it has failed, and it is too late for its next attempt", null);
     }
   }
 

@@ -10,23 +10,29 @@ final class Heartbeat {
   /** Our monotonic clock may be slewed one way, and the watcher's the other. */
   private static final double TRUSTED_MS = 0.8 * JobStore.HEARTBEAT_TTL_MS;
 
-  private final JobStore store;
+  private final Jobs jobs;
   private final String owner;
   private final Judgement time;
-  private final Future<?> beating;
+  private final BooleanSupplier isReplaced;
+  private Future<?> beating;
+  /** Until then, a heartbeat that got no answer may still land. */
+  private double inDoubtUntil = Double.NEGATIVE_INFINITY;
   private volatile double confirmedAt;
   private volatile boolean lost;
 
-  /** Sends the first one before it returns. isReplaced is asked after a gap that was long enough for a retry to get in. */
+  /** isReplaced is asked after a gap that was long enough for a retry to get in. */
   Heartbeat(Jobs jobs, String owner, BooleanSupplier isReplaced) {
-    this.store = jobs.store;
+    this.jobs = jobs;
     this.owner = owner;
     this.time = jobs.clock.judgement;
+    this.isReplaced = isReplaced;
     confirmedAt = time.now();
-    store.heartbeat(owner);
-    synchronized (this) {
-      beating = jobs.heartbeats.scheduleWithFixedDelay(() -> send(isReplaced), EVERY_MS, EVERY_MS, TimeUnit.MILLISECONDS);
-    }
+  }
+
+  /** Sends the first one before it returns. Stop it even if this throws. */
+  synchronized void start() {
+    beating = jobs.heartbeats.scheduleWithFixedDelay(this::sendNext, EVERY_MS, EVERY_MS, TimeUnit.MILLISECONDS);
+    send();
   }
 
   /** Whether others may have taken the owner for dead. */
@@ -41,19 +47,32 @@ final class Heartbeat {
   synchronized void stop() {
     beating.cancel(false);
     try {
-      store.leave(owner);
+      if (time.now() >= inDoubtUntil) {
+        jobs.store.leave(owner);
+        return;
+      }
     } catch (RuntimeException ignored) {
-      // Nobody looks at the heartbeat of a claim that has ended.
+      // Nobody looks at the heartbeat of a claim that has ended, so it can wait.
+    }
+    jobs.sweeper.add(owner, inDoubtUntil);
+  }
+
+  private void send() {
+    try {
+      jobs.store.heartbeat(owner);
+    } catch (RuntimeException error) {
+      inDoubtUntil = time.now() + JobStore.HEARTBEAT_TTL_MS;
+      throw error;
     }
   }
 
-  private synchronized void send(BooleanSupplier isReplaced) {
+  private synchronized void sendNext() {
     if (beating.isCancelled()) {
       return;
     }
     double sentAt = time.now();
     try {
-      store.heartbeat(owner);
+      send();
       if (!isLost() && time.now() - confirmedAt > OwnerWatch.GAP_MS && isReplaced.getAsBoolean()) {
         lost = true;
       }

@@ -8,6 +8,9 @@ import java.util.concurrent.Executor;
 
 /** A job's name, and how to run it. It never changes: each method gives a new one. A bad value throws. */
 public final class Job {
+  private static final Duration LONGEST = Duration.ofDays(366);
+  private static final long LONGEST_DOUBLING_MS = 3_600_000;
+
   final String name;
   Duration patience = Duration.ZERO;
   boolean retries;
@@ -15,6 +18,12 @@ public final class Job {
   /** Null to run only the latest slot. */
   Duration catchUp;
   Duration maxLate;
+  int attempts = 1;
+  Duration backoff = Duration.ofSeconds(30);
+  /** Null for none. */
+  String gate;
+  Duration gateTtl;
+  Duration initialDelay = Duration.ZERO;
   /** Null for the threads of Jobs. */
   Executor executor;
   /** At most one of these is set. */
@@ -28,12 +37,16 @@ public final class Job {
 
   /** The name is what replicas, other languages and "clockwarden run --job" share. */
   public static Job named(String name) {
-    ClockGuard.require(name != null && name.matches("[^\\p{Cc}\\p{Cs}]+") && name.getBytes(StandardCharsets.UTF_8).length <= 64,
-        "a job's name must be 1 to 64 bytes, with no control characters");
-    return new Job(name);
+    return new Job(checkedName("job", name));
   }
 
-  /** For once: how long to wait for a safe clock, the slot and the store. By default there is one attempt. */
+  private static String checkedName(String of, String name) {
+    ClockGuard.require(name != null && name.matches("[^\\p{Cc}\\p{Cs}]+") && name.getBytes(StandardCharsets.UTF_8).length <= 64,
+        "a " + of + "'s name must be 1 to 64 bytes, with no control characters");
+    return name;
+  }
+
+  /** For once: how long to wait for a safe clock, the slot, the store, the gate or another's backoff. By default, not at all. */
   public Job waitUpTo(Duration time) {
     ClockGuard.require(!time.isNegative(), "waitUpTo must not be negative");
     Job job = copy();
@@ -45,6 +58,44 @@ public final class Job {
   public Job retry() {
     Job job = copy();
     job.retries = true;
+    return job;
+  }
+
+  /** How often a slot is tried while its work throws. 1 by default. Any replica may make the next attempt. */
+  public Job attempts(int count) {
+    ClockGuard.require(count >= 1 && count <= 100, "attempts must be from 1 to 100");
+    Job job = copy();
+    job.attempts = count;
+    return job;
+  }
+
+  /** The pause after the first failure, 30 s by default. It doubles after each further one, up to an hour. */
+  public Job backoff(Duration pause) {
+    ClockGuard.require(isWithin(pause, Duration.ZERO, LONGEST), "the backoff must be from 0 to 366 days");
+    Job job = copy();
+    job.backoff = pause;
+    return job;
+  }
+
+  /** Jobs with the same gate run one at a time, among all who share the store. "clockwarden run --gate" is one of them. */
+  public Job gate(String gateName) {
+    return gate(gateName, Duration.ofSeconds(30));
+  }
+
+  /** The same, with a lease other than 30 s. A holder that has died shuts out the others for that long. */
+  public Job gate(String gateName, Duration ttl) {
+    ClockGuard.require(isWithin(ttl, Duration.ofMillis(500), Duration.ofHours(1)), "a gate's TTL must be from 500 ms to 1 hour");
+    Job job = copy();
+    job.gate = checkedName("gate", gateName);
+    job.gateTtl = ttl;
+    return job;
+  }
+
+  /** For a schedule: this process claims nothing for so long. It moves no slot. */
+  public Job initialDelay(Duration time) {
+    ClockGuard.require(isWithin(time, Duration.ZERO, LONGEST), "initialDelay must be from 0 to 366 days");
+    Job job = copy();
+    job.initialDelay = time;
     return job;
   }
 
@@ -63,9 +114,12 @@ public final class Job {
   }
 
   private static Duration lateness(String option, Duration time) {
-    ClockGuard.require(time.compareTo(Duration.ofSeconds(1)) >= 0 && time.compareTo(Duration.ofDays(366)) <= 0,
-        option + " must be from 1 second to 366 days");
+    ClockGuard.require(isWithin(time, Duration.ofSeconds(1), LONGEST), option + " must be from 1 second to 366 days");
     return time;
+  }
+
+  private static boolean isWithin(Duration time, Duration least, Duration most) {
+    return time.compareTo(least) >= 0 && time.compareTo(most) <= 0;
   }
 
   /** For a schedule: its slots are claimed and run on this executor's threads. They still count towards the concurrency. */
@@ -102,7 +156,15 @@ public final class Job {
     return ownsTransaction || transactions != null || callersConnection != null;
   }
 
-  private Job withTransaction(boolean owns, Transactions manager, Connection connection) {
+  long backoffMsAfter(long attempt) {
+    return Math.max(backoff.toMillis(), (long) Math.min(backoff.toMillis() * Math.pow(2, attempt - 1), LONGEST_DOUBLING_MS));
+  }
+
+  boolean isTooLate(long slotMs, long atMs) {
+    return maxLate != null && atMs - slotMs > maxLate.toMillis();
+  }
+
+  Job withTransaction(boolean owns, Transactions manager, Connection connection) {
     Job job = copy();
     job.ownsTransaction = owns;
     job.transactions = manager;
@@ -110,13 +172,18 @@ public final class Job {
     return job;
   }
 
-  private Job copy() {
+  Job copy() {
     Job job = new Job(name);
     job.patience = patience;
     job.retries = retries;
     job.keep = keep;
     job.catchUp = catchUp;
     job.maxLate = maxLate;
+    job.attempts = attempts;
+    job.backoff = backoff;
+    job.gate = gate;
+    job.gateTtl = gateTtl;
+    job.initialDelay = initialDelay;
     job.executor = executor;
     job.ownsTransaction = ownsTransaction;
     job.transactions = transactions;

@@ -8,6 +8,8 @@ public final class JobResult {
   static final String SLOT_IN_FUTURE = "slot_in_future";
   static final String STORE_UNAVAILABLE = "store_unavailable";
   static final String JOB_RUNNING = "job_running";
+  static final String RETRY_PENDING = "retry_pending";
+  static final String GATE_HELD = "gate_held";
   static final String STOPPED = "stopped";
   static final String SUCCEEDED = "succeeded";
   static final String UNRECORDED = "unrecorded";
@@ -49,6 +51,11 @@ public final class JobResult {
     return new JobResult(Outcome.DEFERRED, code, message, null);
   }
 
+  static JobResult pending(LedgerEntry failure) {
+    String message = "it has failed, and its next attempt is due at " + Instant.ofEpochMilli(failure.retryAtMs());
+    return new JobResult(Outcome.DEFERRED, RETRY_PENDING, message, failure);
+  }
+
   static JobResult unavailable(Exception error) {
     return deferred(STORE_UNAVAILABLE, "the claims cannot be reached: " + error.getMessage());
   }
@@ -61,7 +68,7 @@ public final class JobResult {
   /**
    * More, as a stable code. RAN: succeeded, unrecorded (it is stored once the store is back) or superseded (it was retried
    * meanwhile). ALREADY_CLAIMED: running, succeeded, failed, abandoned or dropped. DEFERRED: clock_unsafe, slot_in_future,
-   * store_unavailable or job_running.
+   * store_unavailable, job_running, retry_pending or gate_held.
    */
   public String code() {
     return code;

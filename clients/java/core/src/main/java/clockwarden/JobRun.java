@@ -41,7 +41,7 @@ public final class JobRun {
     return claim.slotMs * 1000 + Math.min(claim.attempt, 999);
   }
 
-  /** 1, or more after a retry. */
+  /** 1, or more after a failure or a retry. */
   public long attempt() {
     return claim.attempt;
   }
@@ -51,7 +51,7 @@ public final class JobRun {
     return claim.ownerId;
   }
 
-  /** True once others may take this run for dead, and start a retry or the next slot beside it. */
+  /** True once its gate is lost, or others may take this run for dead and start a retry or the next slot beside it. */
   public boolean isLeaseLost() {
     return own.isLost();
   }
@@ -64,10 +64,13 @@ public final class JobRun {
     return connection;
   }
 
+  JobRun on(Connection transaction) {
+    return new JobRun(own, transaction);
+  }
+
   <E extends Exception> void perform(Jobs.Work<E> work) throws E {
     JobRun outer = CURRENT.get();
     CURRENT.set(this);
-    own.hasBegunWork = true;
     try {
       work.run(this);
     } finally {

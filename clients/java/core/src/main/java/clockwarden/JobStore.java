@@ -1,5 +1,6 @@
 package clockwarden;
 
+import java.util.function.BooleanSupplier;
 import javax.sql.DataSource;
 
 /** Where claims are kept, as spec/jobs-and-locks.md has it. Each method throws a StoreException if it fails. */
@@ -12,7 +13,7 @@ public interface JobStore {
     return new SqlStore(pool, null);
   }
 
-  /** For tests. */
+  /** For tests. Its clock is the host's. */
   static JobStore inMemory() {
     return new MemoryStore();
   }
@@ -38,6 +39,40 @@ public interface JobStore {
   /** Whether the owner has a recent heartbeat, by the store's clock. */
   default boolean isAlive(String owner, long startedAtMs) {
     return pulse(owner).isRecent();
+  }
+
+  /** The store's own time, for a host with no agent. */
+  default long timeMs() {
+    throw new StoreException(getClass().getName() + " does not tell its time", null);
+  }
+
+  /** The lock of this name, for one contender. It does no I/O. */
+  default Gate gate(String name, long ttlMs) {
+    throw new IllegalArgumentException("clockwarden: " + getClass().getName() + " has no gates");
+  }
+
+  /** A lock, as one contender sees it. */
+  @FunctionalInterface
+  interface Gate {
+    /** Null if another holds it. It does not wait. */
+    Hold take(String owner);
+
+    /** Whether only more calls of take can tell if the holder lives. */
+    default boolean isWatching() {
+      return false;
+    }
+  }
+
+  /** A lock that has been taken. */
+  final class Hold {
+    final BooleanSupplier renew;
+    final Runnable release;
+
+    /** Neither may touch a lock that is no longer this owner's. The first then gives false. */
+    public Hold(BooleanSupplier renew, Runnable release) {
+      this.renew = renew;
+      this.release = release;
+    }
   }
 
   /** A heartbeat as it was read. */

@@ -9,15 +9,12 @@ import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
-import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BiConsumer;
 
 /** Runs each scheduled instant of a job at most once, by claiming it durably first. It is safe for use by many threads. */
 public final class Jobs {
   static final System.Logger LOG = System.getLogger("clockwarden");
-  /** Timers can fire a moment early, so a slot this near is waited for even with no waitUpTo. */
-  private static final long EARLY_MS = 1000;
   /** In 1973. Anything less is a time in seconds, passed by mistake. */
   private static final Instant EARLIEST_SLOT = Instant.ofEpochMilli(100_000_000_000L);
   private static final Instant LATEST_SLOT = Instant.ofEpochMilli(8_640_000_000_000_000L);
@@ -28,6 +25,8 @@ public final class Jobs {
   final ScheduledExecutorService heartbeats = backgroundThread();
   /** Apart from the heartbeats, since a write can wait for a row's lock. */
   final ScheduledExecutorService lateWrites = backgroundThread();
+  final HeartbeatSweeper sweeper = new HeartbeatSweeper(this);
+  final List<RunListener> runListeners = new CopyOnWriteArrayList<>();
   private final List<BiConsumer<String, Set<String>>> listeners = new CopyOnWriteArrayList<>();
 
   /** What a job does. */
@@ -35,6 +34,20 @@ public final class Jobs {
   public interface Work<E extends Exception> {
     /** The slot has run when this returns, and has failed if it throws. */
     void run(JobRun run) throws E;
+  }
+
+  /** For metrics. It is called on the thread of the run. */
+  public interface RunListener {
+    /** The work is about to begin. */
+    void started(String job, Instant at);
+
+    /** The work has ended, and its transaction too. */
+    void ended(String job, Instant slot, Duration took, boolean succeeded);
+  }
+
+  /** For a host with no agent: a slot starts only while the clock is within 1 s of the store's. See StoreGuard. */
+  public Jobs(JobStore store) {
+    this(store, new StoreGuard(store, new ClockGuard.Options(), new Clocks()));
   }
 
   /** It does no I/O. The concurrency is (the pool's size - 1) / 2 and at least 1, or 4 where no size is known. */
@@ -52,24 +65,16 @@ public final class Jobs {
 
   /**
    * Runs the work on this thread, if it gets the claim. The slot must be the same on every host. If the work throws, the claim
-   * is kept as failed, and the exception is thrown on.
+   * is kept as failed, and the exception is thrown on. With attempts left, it is logged, and this waits out the backoff.
    */
   public <E extends Exception> JobResult once(Job job, Instant slot, Work<E> work) throws E, InterruptedException {
     check(job, work);
-    ClockGuard.require(job.catchUp == null && job.maxLate == null && job.executor == null,
-        "catchUp, maxLate or runOn is for a schedule, not for once");
+    ClockGuard.require(job.catchUp == null && job.maxLate == null && job.executor == null && job.initialDelay.isZero(),
+        "catchUp, maxLate, initialDelay or runOn is for a schedule, not for once");
+    ClockGuard.require(job.attempts == 1 || job.callersConnection == null,
+        "attempts do not go with a transaction of your own, whose rollback would undo the count");
     ClockGuard.require(!slot.isBefore(EARLIEST_SLOT) && !slot.isAfter(LATEST_SLOT), "slot must be a time since 1973");
-    ClaimRequest request = new ClaimRequest(job, slot.toEpochMilli());
-    Claimant claimant = new Claimant(this, job);
-    long startedAt = System.nanoTime();
-    while (true) {
-      JobResult result = attempt(claimant, request, work);
-      long pauseMs = result.outcome() == Outcome.DEFERRED ? pauseBeforeRetry(job, request, result, startedAt) : -1;
-      if (pauseMs < 0) {
-        return result.outcome() == Outcome.RAN ? result : tellOfNoRun(job, orClaimOfAnother(claimant, request, result));
-      }
-      Thread.sleep(pauseMs);
-    }
+    return new NamedSlot(this, job, slot.toEpochMilli()).run(work);
   }
 
   /**
@@ -77,6 +82,12 @@ public final class Jobs {
    * Failures and waits are logged through System.Logger.
    */
   public ScheduledJob schedule(Job job, Schedule schedule, Work<?> work) {
+    if (job.transactions != null && store instanceof MemoryStore) {
+      // An application under test: the work has its transaction, and the claim stays outside.
+      Objects.requireNonNull(work, "work");
+      return schedule(job.withTransaction(false, null, null), schedule,
+          run -> job.transactions.run(connection -> run.on(new WorkConnection(connection).connection).perform(work)));
+    }
     check(job, work);
     ClockGuard.require(!job.retries && job.patience.isZero() && job.callersConnection == null,
         "retry, waitUpTo and a connection of your own are for once, not for a schedule");
@@ -87,11 +98,16 @@ public final class Jobs {
   }
 
   /**
-   * For metrics. The listener gets a job's name, and how a call ended: one of succeeded, failed, already_claimed, gave_up and
-   * lease_lost, with abandoned too if it found such a claim.
+   * For metrics. The listener gets a job's name, and how a call ended: one of succeeded, retrying, failed, already_claimed,
+   * gave_up and lease_lost, with abandoned too if it found such a claim.
    */
   public void onOutcome(BiConsumer<String, Set<String>> listener) {
     listeners.add(Objects.requireNonNull(listener, "listener"));
+  }
+
+  /** For metrics: the listener is told of each run in this process. */
+  public void onRun(RunListener listener) {
+    runListeners.add(Objects.requireNonNull(listener, "listener"));
   }
 
   /** For pauses and watches. A test may advance it, and need not. */
@@ -101,14 +117,39 @@ public final class Jobs {
 
   /** One attempt, with an owner of its own. */
   <E extends Exception> JobResult attempt(Claimant claimant, ClaimRequest request, Work<E> work) throws E, InterruptedException {
-    claimant.own = new Claim(this, request.job);
-    JobResult result = request.deferral(clock);
-    if (result != null) {
+    Claim own = new Claim(this, request.job);
+    claimant.own = own;
+    try {
+      clock.refresh();
+    } catch (StoreException error) {
+      return JobResult.unavailable(error);
+    }
+    JobResult result = null;
+    try {
+      result = request.deferral(clock, null);
+      if (result == null) {
+        result = request.job.isTransactional() ? new TransactionRun((SqlStore) store, claimant, request).attempt(work)
+            : claimAndRun(claimant, request, work);
+      }
       return result;
+    } finally {
+      boolean wasLost = result == null ? own.isLost() : own.hasLostGate() || JobResult.SUPERSEDED.equals(result.code());
+      if (own.gate != null) {
+        own.gate.release();
+      }
+      if (own.hasBegunWork) {
+        own.tellOfEnd(result != null);
+        // A schedule tries an undone transaction again, so nothing has ended yet.
+        if (!own.isUndone || request.slots == null) {
+          tell(request.job, wasLost ? "lease_lost" : own.isUndone ? "failed" : own.entry.outcome(), own.foundAbandoned);
+        }
+      }
     }
-    if (request.job.isTransactional()) {
-      return inTransaction(claimant, request, work);
-    }
+  }
+
+  private <E extends Exception> JobResult claimAndRun(Claimant claimant, ClaimRequest request, Work<E> work)
+      throws E, InterruptedException {
+    JobResult result;
     boolean isClaimed = false;
     try {
       result = claimant.claim(store, request);
@@ -120,7 +161,16 @@ public final class Jobs {
         claimant.own.takeBack();
       }
     }
-    return isClaimed ? run(request.job, claimant.own, work) : result;
+    if (!isClaimed) {
+      return result;
+    }
+    try {
+      claimant.own.perform(null, work);
+    } catch (Exception | Error error) {
+      claimant.own.finish(LedgerEntry.FAILED);
+      throw error;
+    }
+    return claimant.own.finish(LedgerEntry.SUCCEEDED);
   }
 
   JobResult tellOfNoRun(Job job, JobResult result) {
@@ -131,60 +181,6 @@ public final class Jobs {
   void tell(Job job, String outcome, boolean foundAbandoned) {
     Set<String> outcomes = foundAbandoned ? Set.of(outcome, LedgerEntry.ABANDONED) : Set.of(outcome);
     listeners.forEach(listener -> listener.accept(job.name, outcomes));
-  }
-
-  private <E extends Exception> JobResult run(Job job, Claim own, Work<E> work) throws E {
-    try {
-      new JobRun(own, null).perform(work);
-    } catch (Exception | Error error) {
-      boolean wasLost = own.isLost();
-      own.finish(LedgerEntry.FAILED);
-      tell(job, wasLost ? "lease_lost" : "failed", own.foundAbandoned);
-      throw error;
-    }
-    JobResult result = own.finish(LedgerEntry.SUCCEEDED);
-    tell(job, JobResult.SUPERSEDED.equals(result.code()) ? "lease_lost" : "succeeded", own.foundAbandoned);
-    return result;
-  }
-
-  private <E extends Exception> JobResult inTransaction(Claimant claimant, ClaimRequest request, Work<E> work)
-      throws E, InterruptedException {
-    Claim own = claimant.own;
-    String outcome = "failed";
-    try {
-      JobResult result = new TransactionRun((SqlStore) store, claimant, request).attempt(work);
-      outcome = "succeeded";
-      return result;
-    } finally {
-      // A schedule tries again, so nothing has ended yet.
-      if (own.hasBegunWork && !(own.isUndone && request.slots != null)) {
-        tell(request.job, outcome, own.foundAbandoned);
-      }
-    }
-  }
-
-  /** Negative if there is to be no retry. */
-  private long pauseBeforeRetry(Job job, ClaimRequest request, JobResult deferral, long startedAt) {
-    Duration waited = Duration.ofNanos(System.nanoTime() - startedAt);
-    long pauseMs = ThreadLocalRandom.current().nextLong(Claimant.RETRY_MS / 2, Claimant.RETRY_MS * 3 / 2);
-    if (!JobResult.SLOT_IN_FUTURE.equals(deferral.code())) {
-      return waited.compareTo(job.patience) < 0 ? pauseMs : -1;
-    }
-    long earlyByMs = Math.max(0, request.slotMs - clock.judgement.wallMs());
-    return waited.plusMillis(earlyByMs - EARLY_MS).compareTo(job.patience) <= 0 ? Math.min(pauseMs, earlyByMs) : -1;
-  }
-
-  /** A slot that another host has run needs no safe clock here, and has not been missed. */
-  private JobResult orClaimOfAnother(Claimant claimant, ClaimRequest request, JobResult result) {
-    if (!JobResult.CLOCK_UNSAFE.equals(result.code())) {
-      return result;
-    }
-    try {
-      JobResult refusal = request.refusal(claimant.readWithoutUnwanted(store));
-      return refusal != null && refusal.claim != null ? refusal : result;
-    } catch (StoreException error) {
-      return result;
-    }
   }
 
   /** Its thread is there only while it has a task, so Jobs need not be closed. */

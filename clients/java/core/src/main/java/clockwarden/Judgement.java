@@ -25,6 +25,7 @@ final class Judgement {
   private final long graceMs;
   private final boolean proceeds;
   private final boolean reportOnly;
+  private final boolean hasTimer;
 
   private long jumps;
   private double jumpedAt = -NEVER;
@@ -45,6 +46,7 @@ final class Judgement {
     graceMs = options.graceMs;
     proceeds = options.proceedWhenUnknown;
     reportOnly = options.reportOnly;
+    hasTimer = options.hasTimer;
     sentinel = new Sentinel(clocks);
     steady = new SteadyTime(sentinel.at, sentinel.wallMs);
   }
@@ -58,7 +60,7 @@ final class Judgement {
       untoldJumpsMs += Math.abs(sentinel.stepMs) + sentinel.sleptMs;
       lastHoldsUntil = -NEVER;
       if (sentinel.sleptMs > 0 || !isLeapSecond(sentinel.stepMs, sentinel.wallMs - sentinel.stepMs, sentinel.at - lastAt)) {
-        holdDown(sentinel.at, sentinel.stepMs, sentinel.sleptMs);
+        holdDown(hasTimer ? sentinel.at : lastAt, sentinel.stepMs, sentinel.sleptMs);
       }
     }
     return sentinel.at;
@@ -159,7 +161,7 @@ final class Judgement {
     return Math.abs(Math.abs(stepMs) - 1000) <= 50 && unsteppedWall - sinceLastReadingMs <= midnight + 2000;
   }
 
-  private static String seconds(double ms) {
+  static String seconds(double ms) {
     return String.format(Locale.ROOT, "%.1f s", Math.abs(ms) / 1e3);
   }
 }

@@ -12,6 +12,7 @@ final class LedgerEntry {
   static final String ABANDONED = "abandoned";
   static final String ROLLED_BACK = "rolled back";
   static final String LAST_HEARTBEAT = "lastHeartbeatMs";
+  static final String RETRY_AT = "retryAtMs";
 
   final Map<Object, Object> fields;
   final long slotMs;
@@ -59,6 +60,17 @@ final class LedgerEntry {
   /** Whatever its label says. */
   boolean mayBeRunning() {
     return !isFinished() && !fields.containsKey(LAST_HEARTBEAT);
+  }
+
+  /** When the next attempt is due, or Slots.NONE. */
+  long retryAtMs() {
+    Object ms = fields.get(RETRY_AT);
+    return ms instanceof Number && is(FAILED) && isFinished() ? (long) Math.ceil(((Number) ms).doubleValue()) : Slots.NONE;
+  }
+
+  /** Its result, as the metrics count it. */
+  String outcome() {
+    return retryAtMs() == Slots.NONE ? state() : "retrying";
   }
 
   void setResult(String state, long durationMs, String result) {

@@ -23,6 +23,10 @@ final class Owner {
     return owner;
   }
 
+  static String ofLock(String id) {
+    return id + ":" + HOST + ":" + ProcessHandle.current().pid();
+  }
+
   /** On its own host there is no need to wait for the heartbeat to lapse. */
   static boolean hasExitedHere(Map<?, ?> owner) {
     // Where /proc hides other users' processes, it hides the first one too.

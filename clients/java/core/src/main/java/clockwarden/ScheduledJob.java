@@ -14,16 +14,17 @@ public final class ScheduledJob implements AutoCloseable {
   private final DueSlots dueSlots;
   private final ReentrantLock looking = new ReentrantLock();
   private volatile boolean isQueued;
-  /** The latest slot at the last look, and the one after it. */
-  private volatile long slotMs;
-  private volatile long nextMs;
-  private volatile double lookAt = Double.NEGATIVE_INFINITY;
+  /** The latest slot at the last look, and the one after it or the next attempt, whichever comes first. */
+  private volatile long slotMs = Long.MIN_VALUE;
+  private volatile long nextMs = Slots.NONE;
+  private volatile double lookAt;
 
   ScheduledJob(Jobs jobs, Job job, Slots slots, Jobs.Work<?> work) {
     this.jobs = jobs;
     this.job = job;
     this.slots = slots;
     dueSlots = new DueSlots(jobs, job, slots, work, () -> isStopped);
+    lookAfter(job.initialDelay.toMillis());
   }
 
   /** Starts no more slots, and returns at once. */
@@ -95,6 +96,7 @@ public final class ScheduledJob implements AutoCloseable {
     slotMs = latestMs;
     double pauseMs = dueSlots.runOldest(nowMs, latestMs);
     lookAfter(pauseMs);
+    nextMs = Math.min(nextMs, pauseMs == DueSlots.SETTLED ? dueSlots.nextAttemptMs() : Slots.NONE);
     settledRevision = pauseMs == DueSlots.SETTLED && job.isTransactional() ? (Long) dueSlots.revision() : null;
     return pauseMs == 0;
   }

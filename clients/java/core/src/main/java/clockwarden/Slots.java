@@ -68,8 +68,9 @@ final class Slots {
     }
     // Two schedules that agree on the next slots may still differ on those that would be caught up.
     long fromMs = Math.min(sinceMs, ledger.firstUnprunedFrom(Math.max(catchUpFromMs, ledger.sinceMs)));
+    Schedule interval = IntervalSchedule.read(ledger.cron);
     if (schedule.cron().equals(ledger.cron) && schedule.zone().equals(ledger.zone)
-        || hasSameSlots(schedule.parse(ledger.cron, ledger.zone), fromMs, sinceMs)) {
+        || hasSameSlots(interval == null ? schedule.parse(ledger.cron, ledger.zone) : interval, fromMs, sinceMs)) {
       return false;
     }
     ledger.setSchedule(schedule, Math.max(sinceMs, ledger.sinceMs));

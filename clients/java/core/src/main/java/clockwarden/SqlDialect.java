@@ -2,6 +2,7 @@ package clockwarden;
 
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.sql.SQLFeatureNotSupportedException;
 import java.util.Objects;
 import java.util.stream.Stream;
 
@@ -38,7 +39,7 @@ enum SqlDialect {
   static SqlDialect of(Connection connection) throws SQLException {
     String product = connection.getMetaData().getDatabaseProductName();
     if (!product.matches("PostgreSQL|MySQL|MariaDB")) {
-      throw new SQLException("claims are kept in PostgreSQL, MySQL or MariaDB, and this is " + product);
+      throw new SQLFeatureNotSupportedException("claims are kept in PostgreSQL, MySQL or MariaDB, and this is " + product);
     }
     return "PostgreSQL".equals(product) ? POSTGRES : MYSQL;
   }

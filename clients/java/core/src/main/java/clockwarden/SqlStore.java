@@ -32,16 +32,16 @@ final class SqlStore implements JobStore {
   @Override
   public Revision read(String job) {
     // Without the lock, MySQL would read from the transaction's snapshot.
-    return select(transaction == null ? "" : " FOR UPDATE", job);
+    return select(transaction == null ? "" : " FOR UPDATE", "job", job);
   }
 
   /** The number is 0 if there is no such row, or no table. */
-  Revision select(String locking, String job) {
+  Revision select(String locking, String kind, String name) {
     try {
       return send(dialect -> READ + locking, (rows, changed) -> {
         boolean found = rows.next();
         return new Revision(found ? rows.getLong(1) : 0, found ? new String(rows.getBytes(2), StandardCharsets.UTF_8) : null);
-      }, "job", job);
+      }, kind, name);
     } catch (StoreException error) {
       if (hasState(error, MISSING_TABLE)) {
         return new Revision(0, null);
@@ -52,13 +52,16 @@ final class SqlStore implements JobStore {
 
   @Override
   public boolean propose(String job, long onRevision, String text) {
+    return propose("job", job, onRevision, text);
+  }
+
+  boolean propose(String kind, String name, long onRevision, String text) {
     try {
       if (onRevision == 0) {
-        insert(dialect -> INSERT + "(?, ?, 1, ?)", "job", job, text);
+        insert(dialect -> INSERT + "(?, ?, 1, ?)", kind, name, text);
         return true;
       }
-      String update = "UPDATE clockwarden_v1 SET revision = revision + 1, document = ?" + AT_KEY + " AND revision = ?";
-      return send(dialect -> update, (rows, changed) -> changed == 1, text, "job", job, onRevision);
+      return replace(kind, name, "revision", onRevision, text);
     } catch (StoreException error) {
       // In a transaction, such an error has ended it.
       if (transaction == null && (hasState(error, DUPLICATE_KEY) || SqlDialect.isConflict(error))) {
@@ -66,6 +69,22 @@ final class SqlStore implements JobStore {
       }
       throw error;
     }
+  }
+
+  /** Writes the next revision if the column still has this value. */
+  boolean replace(String kind, String name, String column, Object value, String text) {
+    String update = "UPDATE clockwarden_v1 SET revision = revision + 1, document = ?" + AT_KEY + " AND " + column + " = ?";
+    return send(dialect -> update, (rows, changed) -> changed == 1, text, kind, name, value);
+  }
+
+  @Override
+  public long timeMs() {
+    return send(dialect -> "SELECT " + dialect.nowMs, (rows, changed) -> rows.next() ? rows.getLong(1) : 0);
+  }
+
+  @Override
+  public Gate gate(String name, long ttlMs) {
+    return new SqlGate(this, name, ttlMs);
   }
 
   @Override

@@ -64,7 +64,7 @@ final class TransactionRun {
     WorkConnection forWork = new WorkConnection(connection);
     store.execute(beforeClaim);
     try {
-      if (job.callersConnection != null && store.select("", job.name).number == 0) {
+      if (job.callersConnection != null && store.select("", "job", job.name).number == 0) {
         store.execute("ROLLBACK TO " + beforeClaim);
         addRow();
       }
@@ -98,7 +98,7 @@ final class TransactionRun {
 
   private void perform(WorkConnection forWork, Jobs.Work<?> work) throws Exception {
     try {
-      new JobRun(own, forWork.connection).perform(work);
+      own.perform(forWork.connection, work);
     } catch (Exception error) {
       workFailure = error;
       throw error;
@@ -142,10 +142,10 @@ final class TransactionRun {
 
   /** It polls, because a statement that waits for a lock would run into its time limit and lose the connection. */
   private boolean lockRow(SqlStore store) throws InterruptedException {
-    for (int poll = 1; store.select(" FOR UPDATE SKIP LOCKED", job.name).number == 0; poll++) {
+    for (int poll = 1; store.select(" FOR UPDATE SKIP LOCKED", "job", job.name).number == 0; poll++) {
       // A schedule gives up its place, and looks again later.
       if (poll == LOCK_POLLS || request.slots != null) {
-        if (store.select("", job.name).number == 0) {
+        if (store.select("", "job", job.name).number == 0) {
           throw new StoreException("it is on another database than the store, or its snapshot is older than the job", null);
         }
         return false;

@@ -12,6 +12,15 @@ public final class RedissonJobStore implements JobStore {
   // The ledger has no TTL, which a forward step on the Redis host would expire.
   private static final String LEDGER = "clockwarden:v1:job:";
   private static final String ALIVE = "clockwarden:v1:alive:";
+  // pcall, because another library's lock of the same name is a string.
+  private static final String IS_OWNER = "redis.pcall('hexists', KEYS[1], ARGV[1]) == 1";
+  // It takes no token, as Redisson's own RLock takes none: the work is given that of its claim.
+  private static final String TAKE = "if redis.call('exists', KEYS[1]) == 1 and not (" + IS_OWNER + ") then return '0' end\n"
+      + "redis.call('hset', KEYS[1], ARGV[1], '1') return tostring(redis.call('pexpire', KEYS[1], ARGV[2]))";
+  private static final String RENEW = "return tostring(" + IS_OWNER + " and redis.call('pexpire', KEYS[1], ARGV[2]))";
+  private static final String RELEASE = "if not (" + IS_OWNER + ") then return '0' end\n"
+      + "local channel = 'redisson_lock__channel:' .. (KEYS[1]:find('{', 1, true) and KEYS[1] or '{' .. KEYS[1] .. '}')\n"
+      + "redis.call('del', KEYS[1]) redis.pcall('publish', channel, '0') redis.pcall('spublish', channel, '0') return '1'";
 
   private final RScript scripts;
 
@@ -51,6 +60,19 @@ public final class RedissonJobStore implements JobStore {
     long nowMs = Long.parseLong(fields[0]) * 1000 + Long.parseLong(fields[1]) / 1000;
     long leftMs = Long.parseLong(fields[2]);
     return new Pulse(nowMs, leftMs < 0 ? 0 : nowMs + leftMs - HEARTBEAT_TTL_MS);
+  }
+
+  @Override
+  public long timeMs() {
+    return Long.parseLong(run("local time = redis.call('time')\n"
+        + "return time[1] .. string.format('%03d', math.floor(time[2] / 1000))", ALIVE));
+  }
+
+  @Override
+  public Gate gate(String name, long ttlMs) {
+    String ttl = Long.toString(ttlMs);
+    return owner -> "1".equals(run(TAKE, name, owner, ttl))
+        ? new Hold(() -> "1".equals(run(RENEW, name, owner, ttl)), () -> run(RELEASE, name, owner)) : null;
   }
 
   /** Always as a write, since Redisson sends reads to a replica, which may lag. */

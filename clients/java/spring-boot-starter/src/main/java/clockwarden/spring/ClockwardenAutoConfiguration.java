@@ -3,9 +3,13 @@ package clockwarden.spring;
 import clockwarden.ClockGuard;
 import clockwarden.JobStore;
 import clockwarden.Jobs;
+import clockwarden.StoreException;
+import clockwarden.StoreGuard;
 import clockwarden.redisson.RedissonJobStore;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Metrics;
+import java.sql.SQLFeatureNotSupportedException;
+import java.util.Optional;
 import javax.sql.DataSource;
 import org.redisson.api.RedissonClient;
 import org.springframework.beans.factory.BeanFactory;
@@ -23,6 +27,7 @@ import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.context.annotation.Import;
 import org.springframework.context.annotation.Lazy;
+import org.springframework.core.env.ConfigurableEnvironment;
 import org.springframework.scheduling.annotation.ScheduledAnnotationBeanPostProcessor;
 import org.springframework.scheduling.annotation.SchedulingConfiguration;
 import org.springframework.util.Assert;
@@ -32,12 +37,19 @@ import org.springframework.util.Assert;
 @EnableConfigurationProperties(ClockwardenProperties.class)
 @Import(HealthConfiguration.class)
 public class ClockwardenAutoConfiguration {
+  private static final String FOR_TESTS = ". In a test, set clockwarden.job-store=memory";
+
   ClockwardenAutoConfiguration() {}
 
   @Bean
   @ConditionalOnMissingBean
-  ClockGuard clockGuard(ClockwardenProperties properties, ObjectProvider<SslBundles> bundles) {
+  ClockGuard clockGuard(ClockwardenProperties properties, ConfigurableEnvironment environment, ObjectProvider<JobStore> store,
+      ObjectProvider<SslBundles> bundles) {
     ClockGuard.Options options = properties.guardOptions();
+    if (properties.clock() == ClockwardenProperties.Clock.STORE || properties.jobStore() == ClockwardenProperties.Store.MEMORY) {
+      return StoreGuard.connect(store.getObject(), options);
+    }
+    Optional.ofNullable(AgentToken.of(environment, properties)).filter(token -> !token.isEmpty()).ifPresent(options::token);
     if (properties.sslBundle() != null) {
       options.sslContext(bundles.getObject().getBundle(properties.sslBundle()).createSslContext());
     }
@@ -52,9 +64,22 @@ public class ClockwardenAutoConfiguration {
     if (properties.jobStore() == ClockwardenProperties.Store.REDISSON) {
       return new RedissonJobStore(beans.getBean(RedissonClient.class));
     }
-    Assert.state(beans.getBeanProvider(DataSource.class).getIfAvailable() != null,
-        "clockwarden has nowhere to keep claims: add a DataSource or a JobStore bean, or set clockwarden.job-store=redisson");
-    return JobStore.jdbc(JdbcBeans.poolOf(beans));
+    if (properties.jobStore() == ClockwardenProperties.Store.MEMORY) {
+      System.getLogger("clockwarden").log(System.Logger.Level.WARNING,
+          "clockwarden.job-store=memory is for tests: every replica runs every slot, and nothing checks the clock");
+      return JobStore.inMemory();
+    }
+    Assert.state(beans.getBeanProvider(DataSource.class).getIfAvailable() != null, "clockwarden has nowhere to keep claims:"
+        + " add a DataSource or a JobStore bean, or set clockwarden.job-store=redisson" + FOR_TESTS);
+    JobStore store = JobStore.jdbc(JdbcBeans.poolOf(beans));
+    try {
+      store.timeMs();
+    } catch (StoreException error) {
+      // A database that is only down does not stop the start.
+      Assert.state(!(error.getCause() instanceof SQLFeatureNotSupportedException),
+          "clockwarden: " + error.getMessage() + FOR_TESTS);
+    }
+    return store;
   }
 
   @Bean

@@ -9,6 +9,7 @@ import java.time.Instant;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.function.Supplier;
+import javax.sql.DataSource;
 import org.springframework.aop.framework.AopProxyUtils;
 import org.springframework.aop.support.AopUtils;
 import org.springframework.beans.BeansException;
@@ -39,7 +40,9 @@ record RunOnceMethod(
     Runnable call = new ScheduledMethodRunnable(bean, AopUtils.selectInvocableMethod(method, bean.getClass()));
     try {
       Job placed = scheduler.isEmpty() ? job : job.runOn(threadsOfScheduler(beans));
-      if (!inTransaction) {
+      // A test with no database has nothing to commit.
+      if (!inTransaction || beans.getBean(ClockwardenProperties.class).jobStore() == ClockwardenProperties.Store.MEMORY
+          && beans.getBeanProvider(DataSource.class).getIfAvailable() == null) {
         return () -> jobs.schedule(placed, schedule, run -> call.run());
       }
       MethodTransaction transaction = new MethodTransaction(beans, method, AopProxyUtils.ultimateTargetClass(bean));

@@ -1,8 +1,11 @@
 package clockwarden.spring;
 
 import clockwarden.Job;
+import clockwarden.Schedule;
 import java.lang.reflect.Method;
+import java.time.Duration;
 import java.time.ZoneId;
+import java.time.temporal.ChronoUnit;
 import org.springframework.aop.framework.AopProxyUtils;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.boot.convert.DurationStyle;
@@ -10,10 +13,13 @@ import org.springframework.core.annotation.AnnotatedElementUtils;
 import org.springframework.core.annotation.AnnotationUtils;
 import org.springframework.core.annotation.MergedAnnotations;
 import org.springframework.core.annotation.MergedAnnotations.SearchStrategy;
+import org.springframework.format.annotation.DurationFormat;
+import org.springframework.format.datetime.standard.DurationFormatterUtils;
 import org.springframework.scheduling.annotation.Async;
 import org.springframework.scheduling.annotation.Scheduled;
 import org.springframework.scheduling.annotation.ScheduledAnnotationBeanPostProcessor;
 import org.springframework.scheduling.annotation.Schedules;
+import org.springframework.util.Assert;
 import org.springframework.util.ReflectionUtils;
 import org.springframework.util.StringUtils;
 import org.springframework.util.StringValueResolver;
@@ -48,7 +54,7 @@ final class RunOnceProcessor extends ScheduledAnnotationBeanPostProcessor {
       // Alone it would protect nothing, and nobody would know.
       ReflectionUtils.doWithMethods(type, method -> require(
           !AnnotatedElementUtils.getMergedRepeatableAnnotations(method, Scheduled.class, Schedules.class).isEmpty(),
-          method, "it needs @Scheduled(cron = ...) beside it"), method -> method.isAnnotationPresent(RunOnce.class));
+          method, "it needs @Scheduled beside it"), method -> method.isAnnotationPresent(RunOnce.class));
     }
     return super.postProcessAfterInitialization(bean, beanName);
   }
@@ -64,7 +70,8 @@ final class RunOnceProcessor extends ScheduledAnnotationBeanPostProcessor {
     if (Scheduled.CRON_DISABLED.equals(cron)) {
       return;
     }
-    require(!cron.isEmpty(), method, "it needs a cron, since replicas share no slots at a fixed rate or delay");
+    require(scheduled.fixedDelay() < 0 && resolve(scheduled.fixedDelayString()).isEmpty(), method,
+        "use fixedRate or a cron, since replicas share no slots at a fixedDelay");
     Class<?> type = AopProxyUtils.ultimateTargetClass(bean);
     boolean isAsync =
         AnnotatedElementUtils.hasAnnotation(method, Async.class) || AnnotatedElementUtils.hasAnnotation(type, Async.class);
@@ -76,11 +83,11 @@ final class RunOnceProcessor extends ScheduledAnnotationBeanPostProcessor {
         "give catchUp or maxLate, not both");
     methods = beans.getBean(RunOnceMethods.class);
     try {
-      String zone = resolve(scheduled.zone());
-      ZoneId zoneId = zone.isEmpty() ? ZoneId.systemDefault() : StringUtils.parseTimeZoneString(zone).toZoneId();
       String name = resolve(once.value());
-      methods.add(new RunOnceMethod(name, jobOf(name, once), once.transaction(), resolve(scheduled.scheduler()),
-          new CronSchedule(cron, zoneId), bean, method));
+      Duration delay = durationOf("initialDelay", scheduled.initialDelay(), scheduled.initialDelayString(), scheduled);
+      Job job = jobOf(name, once).initialDelay(delay == null ? Duration.ZERO : delay);
+      methods.add(new RunOnceMethod(name, job, once.transaction(), resolve(scheduled.scheduler()),
+          scheduleOf(cron, scheduled), bean, method));
     } catch (IllegalArgumentException error) {
       throw RunOnceMethod.misuse(method, error.getMessage());
     }
@@ -99,9 +106,32 @@ final class RunOnceProcessor extends ScheduledAnnotationBeanPostProcessor {
     }
   }
 
+  private Schedule scheduleOf(String cron, Scheduled scheduled) {
+    Duration rate = durationOf("fixedRate", scheduled.fixedRate(), scheduled.fixedRateString(), scheduled);
+    Assert.isTrue(cron.isEmpty() != (rate == null), "it needs a cron or a fixedRate, and not both");
+    if (rate != null) {
+      return Schedule.every(rate);
+    }
+    String zone = resolve(scheduled.zone());
+    return new CronSchedule(cron, zone.isEmpty() ? ZoneId.systemDefault() : StringUtils.parseTimeZoneString(zone).toZoneId());
+  }
+
+  /** An attribute of Scheduled that is a number or a text, as Spring reads it. Null if it is not given. */
+  private Duration durationOf(String attribute, long number, String text, Scheduled scheduled) {
+    String given = resolve(text);
+    ChronoUnit unit = scheduled.timeUnit().toChronoUnit();
+    if (given.isEmpty()) {
+      return number < 0 ? null : Duration.of(number, unit);
+    }
+    Assert.isTrue(number < 0, "give " + attribute + " or " + attribute + "String, not both");
+    return DurationFormatterUtils.detectAndParse(given, DurationFormat.Unit.fromChronoUnit(unit));
+  }
+
   private Job jobOf(String name, RunOnce once) {
     ClockwardenProperties properties = beans.getBean(ClockwardenProperties.class);
-    Job job = Job.named(name).keep(properties.keep());
+    Job job = Job.named(name).keep(properties.keep()).attempts(once.attempts()).backoff(Duration.ofMillis(once.backoffMs()));
+    String gate = resolve(once.gate());
+    job = gate.isEmpty() ? job : job.gate(gate);
     if (!once.maxLate().isEmpty()) {
       return job.maxLate(DurationStyle.detectAndParse(resolve(once.maxLate())));
     }
