@@ -5,7 +5,7 @@ import { CLI } from '../../rig/root.ts';
 import { stubAgent } from '../../rig/stubs.ts';
 import { test } from '../../rig/test.ts';
 import { until } from '../../rig/until.ts';
-import { outcomesOf, slotsRunBy, startDriver } from './driver.ts';
+import { logOf, outcomesOf, slotsRunBy, startDriver } from './driver.ts';
 import { HOUR_MS, SLOT, sharedStore } from './stores.ts';
 
 const TTL_MS = 4000;
@@ -67,7 +67,7 @@ describe.concurrent('gates in Java', () => {
     await store.where.redis.set('disk', 'of another library');
     await until(async () => (await java.ask('lost')) === 'true');
     await java.ask('release');
-    await until(() => java.stdout.includes('ended RAN'));
+    await until(() => java.stdout.includes('ended RAN') && logOf(java).includes('the gate disk was lost while it ran'));
     expect([outcomesOf(java, 'job'), await store.where.redis.pttl('disk')]).toEqual([['lease_lost'], -1]);
   });
 
@@ -97,7 +97,9 @@ describe.concurrent('gates in Java', () => {
     expect(await java.ask('once', 'other', SLOT, ...GATE)).toMatch(/^DEFERRED store_unavailable.*newer than this/);
   });
 
-  test('in memory, a schedule that waits for one leaves its place to others', async ({ rig }) => {
+  test('in memory, a schedule that waits for one leaves its place to others, and tells of a slot that it misses', async ({
+    rig,
+  }) => {
     const java = startDriver(rig);
     await java.ask('steer', SLOT - 1);
     await java.ask('store', 'memory', 'concurrency=1');
@@ -105,11 +107,11 @@ describe.concurrent('gates in Java', () => {
     await untilRuns(java, 1);
     await java.ask('schedule', 'heavy', HOUR_MS, 'UTC', 'gate=disk');
     await java.ask('schedule', 'light', HOUR_MS, 'UTC', 'gate=net');
-    for (const [index, ms] of [1, HOUR_MS].entries()) {
-      await java.ask('advance', ms);
-      await until(() => outcomesOf(java, 'light').length > index);
-    }
-    expect(outcomesOf(java, 'heavy')).toEqual([]);
+    await java.ask('advance', 1);
+    await until(() => outcomesOf(java, 'light').length === 1);
+    await java.ask('advance', HOUR_MS);
+    await until(() => outcomesOf(java, 'light').length === 2 && outcomesOf(java, 'heavy').length > 0);
+    expect(outcomesOf(java, 'heavy')).toEqual(['gave_up']);
     await java.ask('release');
     await until(() => outcomesOf(java, 'heavy').includes('succeeded'));
     expect(await java.ask('once', 'job', SLOT, 'gate=')).toContain("a gate's name must be");

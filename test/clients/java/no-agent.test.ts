@@ -30,7 +30,11 @@ describe.concurrent('Java with no agent', () => {
       await healthy.ask('join');
       const slots = slotsRunBy(stepped, healthy);
       expect(slots.at(-1)).toBeLessThanOrEqual(Date.now());
-      expect([slotsRunBy(ahead), slotsRunBy(stepped), slots]).toEqual([[], before, everyMs(1000, slots[0], slots.at(-1))]);
+      expect([slotsRunBy(ahead), slotsRunBy(stepped), slots]).toEqual([
+        [],
+        before,
+        everyMs(1000, slots[0], slots.at(-1)),
+      ]);
     },
   );
 

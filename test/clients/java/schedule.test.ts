@@ -198,7 +198,10 @@ describe.concurrent('a Java schedule', () => {
     const record = (job, recorded) =>
       store.store
         .ledgerOf(job)
-        .propose(0, JSON.stringify({ version: 1, lastToken: 0, claimedThroughMs: null, entries: [], schedule: recorded }));
+        .propose(
+          0,
+          JSON.stringify({ version: 1, lastToken: 0, claimedThroughMs: null, entries: [], schedule: recorded }),
+        );
     await record('job', schedule);
     const java = await scheduled(store, firstMs + 1, periodMs, 'UTC', `catchUpMs=${DAY_MS}`, `delayMs=${2 * HOUR_MS}`);
     await java.ask('schedule', 'witness', periodMs, 'UTC');
@@ -212,7 +215,9 @@ describe.concurrent('a Java schedule', () => {
     // A call that names its slots prunes by the interval too.
     await record('named', { ...schedule, sinceMs: firstMs - 5 * periodMs });
     await java.ask('once', 'named', [-2, -1, 0].map((count) => firstMs + count * periodMs).join(), 'keep=1');
-    expect((await store.ledger('named')).missed).toEqual([{ fromMs: firstMs - 5 * periodMs, toMs: firstMs - 3 * periodMs }]);
+    expect((await store.ledger('named')).missed).toEqual([
+      { fromMs: firstMs - 5 * periodMs, toMs: firstMs - 3 * periodMs },
+    ]);
 
     await record('cron', { cron: '@every 60m', zone: 'UTC', sinceMs: START });
     await java.ask('schedule', 'cron', ...HOURLY);

@@ -131,18 +131,19 @@ describe.concurrent('@RunOnce on Spring Boot 3', { timeout: 400_000 }, () => {
       ...[...dataSourceFlags(store.url), '--flaky=1', '--server.address=127.0.0.1', `--server.port=${port}`],
       ...['--clockwarden.clock=store', '--clockwarden.max-error=10s', '--clockwarden.settle=1s'],
       '--spring.autoconfigure.exclude=org.springframework.boot.autoconfigure.orm.jpa.HibernateJpaAutoConfiguration',
+      '--spring.data.jpa.repositories.enabled=false',
       '--management.endpoints.web.exposure.include=health,prometheus',
       '--management.endpoint.health.show-details=always',
     ];
     const app = startApp(rig, agent, flags, clock.env);
+    const prometheus = await startPrometheus(rig, {
+      ...{ metrics_path: '/actuator/prometheus', scrape_interval: '2s', scrape_timeout: '2s' },
+      static_configs: [{ targets: [`127.0.0.1:${port}`] }],
+    });
     const health = async () => (await get(`http://127.0.0.1:${port}`, '/actuator/health')).body.components.clockwarden;
     expect(await until(health, undefined, SLOWLY)).toMatchObject({
       status: 'UNSAFE',
       details: { state: 'untrusted', reasons: [{ code: 'witness_disagrees' }] },
-    });
-    const prometheus = await startPrometheus(rig, {
-      ...{ metrics_path: '/actuator/prometheus', scrape_interval: '1s' },
-      static_configs: [{ targets: [`127.0.0.1:${port}`] }],
     });
     clock.step(25_000);
     await until(
@@ -181,10 +182,10 @@ describe.concurrent('@RunOnce on Spring Boot 3', { timeout: 400_000 }, () => {
   });
 
   test('works in a @SpringBootTest with one line, on H2 or with no database, and names that line', async ({ rig }) => {
-    const agent = await stubAgent(rig);
     const classes = ['OnH2', 'WithNoDatabase', 'OnH2WithoutTheLine'].map((name) => `-c=app.UnderTest$${name}`);
     const junit = ['org.junit.platform.console.ConsoleLauncher', 'execute', '--details-theme=ascii', ...classes];
-    const jvm = startJava(rig, [...junit, '--disable-ansi-colors'], { env: { CLOCKWARDEN_URL: agent.url } });
+    const env = { CLOCKWARDEN_URL: `http://127.0.0.1:${await freeTcpPort()}` };
+    const jvm = startJava(rig, [...junit, '--disable-ansi-colors'], { env });
     await jvm.exited;
     const results = jvm.stdout.matchAll(/UnderTest\$(\w+) \[OK]\n.*runsEachSlot\(\) \[(\w+)]/g);
     expect(Object.fromEntries([...results].map(([, name, result]) => [name, result])), jvm.stdout).toEqual({

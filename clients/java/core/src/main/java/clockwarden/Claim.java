@@ -66,11 +66,19 @@ final class Claim {
     new JobRun(this, connection).perform(work);
   }
 
-  /** For a run whose work has begun, and has ended. */
-  void tellOfEnd(boolean succeeded) {
-    Duration took = Duration.ofMillis(sinceClaimMs());
-    Instant slot = Instant.ofEpochMilli(entry.slotMs);
-    ClockGuard.tellEach(jobs.runListeners, listener -> listener.ended(job.name, slot, took, succeeded));
+  /** Once the attempt is over, and its transaction too. */
+  void end(boolean succeeded) {
+    if (hasBegunWork) {
+      Duration took = Duration.ofMillis(sinceClaimMs());
+      Instant slot = Instant.ofEpochMilli(entry.slotMs);
+      ClockGuard.tellEach(jobs.runListeners, listener -> listener.ended(job.name, slot, took, succeeded));
+      if (hasLostGate()) {
+        Jobs.LOG.log(Level.WARNING, job.name + " at " + slot + ": the gate " + job.gate + " was lost while it ran");
+      }
+    }
+    if (gate != null) {
+      gate.release();
+    }
   }
 
   /** Whether its work has failed, and its result asks for another attempt. */

@@ -62,6 +62,10 @@ final class DueSlots {
     ClaimRequest request = new ClaimRequest(job, slots, Math.max(fromMs, ranMs + 1), slotMs, sinceMs, isStopped);
     JobResult result = attempt(request);
     Claim own = claimant.own;
+    if (!own.hasBegunWork && JobResult.GATE_HELD.equals(result.code())) {
+      // A holder that never ends must not cost slots in silence.
+      tellIfMissed(slots.previous(fromMs - 1));
+    }
     // The owner of a claim with no result can still take it back.
     if (!own.hasBegunWork && (result.outcome() == Outcome.DEFERRED || result.claim != null && result.claim.mayBeRunning())) {
       return pauseAfter(result);

@@ -134,15 +134,10 @@ public final class Jobs {
       return result;
     } finally {
       boolean wasLost = result == null ? own.isLost() : own.hasLostGate() || JobResult.SUPERSEDED.equals(result.code());
-      if (own.gate != null) {
-        own.gate.release();
-      }
-      if (own.hasBegunWork) {
-        own.tellOfEnd(result != null);
-        // A schedule tries an undone transaction again, so nothing has ended yet.
-        if (!own.isUndone || request.slots == null) {
-          tell(request.job, wasLost ? "lease_lost" : own.isUndone ? "failed" : own.entry.outcome(), own.foundAbandoned);
-        }
+      own.end(result != null);
+      // A schedule tries an undone transaction again, so nothing has ended yet.
+      if (own.hasBegunWork && !(own.isUndone && request.slots != null)) {
+        tell(request.job, wasLost ? "lease_lost" : own.isUndone ? "failed" : own.entry.outcome(), own.foundAbandoned);
       }
     }
   }
