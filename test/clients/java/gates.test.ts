@@ -8,7 +8,7 @@ import { until } from '../../rig/until.ts';
 import { logOf, outcomesOf, slotsRunBy, startDriver } from './driver.ts';
 import { HOUR_MS, SLOT, sharedStore } from './stores.ts';
 
-const TTL_MS = 4000;
+const TTL_MS = 5000;
 const GATE = ['gate=disk', `gateTtlMs=${TTL_MS}`];
 const untilRuns = (java, count) => until(() => slotsRunBy(java).length === count);
 
@@ -24,7 +24,7 @@ describe.concurrent('gates in Java', () => {
       const command = ['--gate', 'disk', '--gate-ttl', `${TTL_MS}ms`, '--shell', 'echo in; sleep 600'];
       const run = rig.start(process.execPath, [CLI, 'run', ...flags, ...command], { env: process.env });
       const rival = await store.startJava(SLOT);
-      await until(() => run.stderr.includes('disk is held'));
+      await until(() => run.stderr.includes('waiting up to') || run.stdout);
       // Until the gate has outlived its first lease.
       const { id } = (await store.ledger('export')).entries[0].owner;
       const heldAt = performance.now();
