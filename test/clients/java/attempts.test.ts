@@ -90,7 +90,7 @@ describe.concurrent('attempts in Java', () => {
     const store = await sharedStore(rig, 'PostgreSQL');
     await store.query('CREATE TABLE payouts (slot bigint)');
     const java = await store.startJava(null);
-    const thrice = ['attempts=3', 'backoffMs=100', 'throw'];
+    const thrice = ['attempts=3', 'backoffMs=100', 'throw', 'waitMs=60000'];
     for (const [job, ...more] of [['plain'], ['paid', 'transaction']]) {
       expect(await java.ask('once', job, SLOT, ...thrice, ...more)).toBe('java.io.IOException: the work failed');
       expect(await java.ask('once', job, SLOT, ...thrice, ...more)).toMatch(/^ALREADY_CLAIMED failed/);
@@ -107,7 +107,7 @@ describe.concurrent('attempts in Java', () => {
     expect(await java.ask('once', 'paid', SLOT, 'attempts=101')).toContain('attempts must be from 1 to 100');
 
     const steered = await store.startJava(SLOT);
-    await java.ask('start', 'job', SLOT, 'attempts=2', `backoffMs=${HOUR_MS}`, 'throw');
+    await java.ask('start', 'job', SLOT, 'attempts=2', `backoffMs=${HOUR_MS}`, 'throw', 'waitMs=60000');
     await untilOutcomes(java, 'job', 'retrying');
     await steered.ask('advance', (await store.ledger('job')).entries[0].retryAtMs - SLOT - 10 * MINUTE_MS);
     expect(await steered.ask('once', 'job', SLOT, 'attempts=2', 'waitMs=60000')).toMatch(/^DEFERRED retry_pending/);

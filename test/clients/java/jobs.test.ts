@@ -306,13 +306,12 @@ describe.concurrent('Java jobs', () => {
     expect(await java.ask('once', 'job', SLOT)).toMatch(/^DEFERRED store_unavailable.*permission denied.*jobs --ddl/);
   });
 
-  test('share claims with Node on a Redis cluster', async ({ rig }) => {
+  test('share claims with Node on a Redis cluster, with a gate and no agent', async ({ rig }) => {
     const [[node], java] = [await startCluster(rig), startDriver(rig)];
     const jobs = new Jobs({ redis: await CONNECT.ioredis.cluster(rig, node), clock: stubClock(), timeoutMs: 20_000 });
-    await java.ask('steer', LATER);
     await java.ask('store', node.url, 'shape=cluster');
     for (const job of ['a', 'b', 'c', '{d}']) {
-      expect(await java.ask('once', job, SLOT)).toMatch(/^RAN succeeded/);
+      expect(await java.ask('once', job, SLOT, 'gate=disk', 'waitMs=20000')).toMatch(/^RAN succeeded/);
       expect(await jobs.claims(job)).toMatchObject([{ state: 'succeeded' }]);
     }
   });
