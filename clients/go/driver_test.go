@@ -15,13 +15,15 @@ import (
 
 // With the argument "drive", the test binary is the driver that test/spec/driver.ts describes.
 func TestMain(m *testing.M) {
-	if len(os.Args) != 2 || os.Args[1] != "drive" {
+	drivers := map[string]func(string, []string) any{"drive": new(driver).obey, "jobs": new(jobsDriver).obey}
+	obey := drivers[os.Args[len(os.Args)-1]]
+	if obey == nil {
 		os.Exit(m.Run())
 	}
-	var d driver
-	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
+	lines := bufio.NewScanner(os.Stdin)
+	for lines.Buffer(nil, 1<<20); lines.Scan(); {
 		words := strings.Fields(lines.Text())
-		fmt.Println("=", d.obey(words[0], words[1:]))
+		fmt.Println("=", obey(words[0], words[1:]))
 	}
 }
 

@@ -1,6 +1,6 @@
 // Package clockwarden says whether a program may trust this host's clock right now.
 //
-// A [Guard] follows the host's clockwarden agent, and watches the clock itself.
+// A [Guard] follows the host's clockwarden agent, and watches the clock itself. [Jobs] runs each slot of a job once.
 package clockwarden
 
 import (
@@ -187,6 +187,12 @@ func (g *Guard) current() Verdict {
 	defer g.mu.Unlock()
 	g.refresh()
 	return g.copyOfVerdict()
+}
+
+func (g *Guard) hasHeardAgent() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.judgement.answer != nil
 }
 
 func (g *Guard) instant() instant {

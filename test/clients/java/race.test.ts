@@ -6,13 +6,14 @@ import { changeUrl, connectSql, PASSWORD } from '../../rig/sql.ts';
 import { stubAgent, stubClock } from '../../rig/stubs.ts';
 import { test } from '../../rig/test.ts';
 import { until } from '../../rig/until.ts';
+import { buildGoTests, startGoJobs } from '../go/build.ts';
 import { readyPython } from '../python/setup.ts';
 import { everyMs, jdbcUrl, printed } from './driver.ts';
 import { HOUR_MS, SLOT, sharedStore } from './stores.ts';
 
-const NAMES = ['run', 'node', 'java', 'python'];
+const NAMES = ['run', 'node', 'java', 'python', 'go'];
 
-test('`run`, Node, Java and Python race for the same slots, and each slot runs once', { timeout: 400_000 }, async ({
+test('`run`, Node, Java, Python and Go race for the same slots, and each slot runs once', { timeout: 400_000 }, async ({
   rig,
 }) => {
   const [python, agent] = [readyPython(), await stubAgent(rig)];
@@ -22,6 +23,7 @@ test('`run`, Node, Java and Python race for the same slots, and each slot runs o
   const urlOf = (username) => changeUrl(url, { username });
   const node = new Jobs({ store: connectSql(rig, urlOf('node')).store, clock: stubClock(), timeoutMs: 60_000 });
   const java = await startJava(SLOT + HOUR_MS, [jdbcUrl(url), 'user=java']);
+  const go = await startGoJobs(rig, await buildGoTests(rig), urlOf('go'));
   const winsOf = (process) => {
     expect(process.status, process.stderr).toBe(0);
     return printed(process, 'ran');
@@ -53,7 +55,11 @@ test('`run`, Node, Java and Python race for the same slots, and each slot runs o
     },
     async java(slots) {
       expect(await java.ask('once', 'race', slots.join(), 'waitMs=60000')).toMatch(/^(RAN|ALREADY_CLAIMED)/);
-      return printed(java, 'ran').flatMap(([slotMs, token]) => (slots.includes(slotMs) ? [[slotMs, token]] : []));
+      return printed(java, 'ran').filter(([slotMs]) => slots.includes(slotMs));
+    },
+    async go(slots) {
+      for (const slot of slots) expect(await go.ask('once', 'race', slot, 'waitMs=60000')).toMatch(/^(ran|already)/);
+      return printed(go, 'ran').filter(([slotMs]) => slots.includes(slotMs));
     },
     python: async (slots) =>
       winsOf(
@@ -68,7 +74,7 @@ test('`run`, Node, Java and Python race for the same slots, and each slot runs o
 
   const wins = Object.fromEntries(NAMES.map((name) => [name, []]));
   const raced = [];
-  /** The job's row is held until all four have found the first slot free, and sent their claim. The first in the queue wins it. */
+  /** The job's row is held until all five have found the first slot free, and sent their claim. The first in the queue wins it. */
   async function race(count, first) {
     const slots = everyMs(1000, SLOT + (raced.length + 1) * 1000, SLOT + (raced.length + count) * 1000);
     const [gate, running] = [await connect(), []];
@@ -85,7 +91,7 @@ test('`run`, Node, Java and Python race for the same slots, and each slot runs o
   }
 
   await jobs.once({ job: 'race', slot: SLOT }, () => {});
-  for (let round = 0; round < 12; round++) {
+  for (let round = 0; round < 15; round++) {
     const winless = NAMES.find((name) => wins[name].length === 0);
     if (winless) await race(1, winless);
   }

@@ -1,0 +1,161 @@
+package clockwarden
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"time"
+)
+
+const (
+	heartbeatEvery = 2 * time.Second
+	// Of the 60 s for which others watch. Our monotonic clock and theirs may each be slewed by a tenth.
+	heartbeatTrusted = 48 * time.Second
+)
+
+// A claim is one try at a slot, with an owner of its own. It ends with a result, or takes back what it may have written.
+type claim struct {
+	*call
+	owner, entry object
+	wroteOn      int64
+	wroteAt      instant
+	heartbeat    *lease
+}
+
+func (c *claim) write(ctx context.Context, lose context.CancelCauseFunc) error {
+	id := c.owner.text("id")
+	return c.pool.update(ctx, c.Job, func(revision int64, l *ledger) (bool, error) {
+		if l.entryAt(c.Slot.UnixMilli()).ownerID() == id {
+			return false, nil
+		}
+		entry, err := c.decide(ctx, revision, l, c.owner)
+		if err != nil {
+			return false, err
+		}
+		if c.heartbeat == nil {
+			beat := func(ctx context.Context) (bool, error) { return true, c.pool.sendHeartbeat(ctx, id) }
+			c.heartbeat = c.newLease(heartbeatTrusted, lose)
+			if _, err := beat(ctx); err != nil {
+				return false, err
+			}
+			c.heartbeat.keep(ctx, heartbeatEvery, beat)
+		}
+		c.entry, c.wroteOn, c.wroteAt = entry, revision, c.uptime()
+		return true, nil
+	})
+}
+
+// end takes the claim back if state is empty.
+func (c *claim) end(ctx context.Context, state ClaimState, _ error) error {
+	if c.heartbeat == nil {
+		return nil
+	}
+	var result object
+	if state != "" {
+		result = c.resultOf(state)
+	}
+	c.storeEnd(ctx, result)
+	return nil
+}
+
+func (c *claim) resultOf(state ClaimState) object {
+	return object{"state": string(state), "durationMs": (c.uptime() - c.wroteAt).Milliseconds(), "result": nil}
+}
+
+// storeEnd waits for one timeout, and goes on trying for as long as the process lives.
+func (c *claim) storeEnd(ctx context.Context, result object) {
+	stored, log := make(chan struct{}), c.options.Logger.With("job", c.Job, "slot", c.Slot)
+	c.owed.Store(c, stored)
+	go func() {
+		defer close(stored)
+		defer c.owed.Delete(c)
+		var ranTwice bool
+		change := func(revision int64, l *ledger) (bool, error) {
+			own := l.attemptOf(c.entry.ownerID())
+			isChanged := own != nil && own.isUnfinished()
+			switch {
+			case result != nil && (own == nil || isChanged):
+				isChanged = true
+				c.record(l, result)
+			case isChanged:
+				l.remove(own)
+			}
+			ranTwice = result != nil && l.entryAt(c.Slot.UnixMilli()).ownerID() != c.entry.ownerID()
+			// A claim that is still on its way could land on this revision, so use the revision up.
+			return isChanged || revision == c.wroteOn, nil
+		}
+		for pause := retryPause; c.entry != nil && c.pool.update(ctx, c.Job, change) != nil; pause = min(2*pause, time.Second) {
+			time.Sleep(pause)
+		}
+		if ranTwice {
+			log.Error("clockwarden: the slot ran twice: another attempt began before this one had ended")
+		}
+		if c.heartbeat != nil {
+			c.heartbeat.stop()
+			c.pool.endHeartbeat(ctx, c.owner.text("id"))
+		}
+	}()
+	select {
+	case <-stored:
+	case <-time.After(c.options.Timeout):
+		log.Warn("clockwarden: the end of a claim is not stored yet. If this process exits first, the slot may look abandoned")
+	}
+}
+
+func (c *claim) record(l *ledger, result object) {
+	own := l.attemptOf(c.entry.ownerID())
+	if own == nil {
+		own = maps.Clone(c.entry)
+	}
+	delete(own, "lastHeartbeatMs")
+	maps.Copy(own, result)
+	l.put(own)
+}
+
+// A claim that this process has given up must not pass for a rival's.
+func (c *call) awaitOwed(ctx context.Context) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, c.options.Timeout)
+	defer cancel()
+	c.owed.Range(func(other, stored any) bool {
+		if other.(*claim).Job == c.Job {
+			select {
+			case <-stored.(chan struct{}):
+			case <-ctx.Done():
+				err = deferred(StoreUnavailable, "the end of an earlier claim cannot be stored")
+			}
+		}
+		return err == nil
+	})
+	return err
+}
+
+// peek gives nil if the slot looks free.
+func (c *call) peek(ctx context.Context) error {
+	revision, l, err := c.pool.readLedger(ctx, c.Job, "")
+	if err == nil {
+		_, err = c.decide(ctx, revision, l, nil)
+	}
+	return err
+}
+
+// decide looks at the owners of unfinished entries, and adds a claim to the ledger if the slot is free.
+func (c *call) decide(ctx context.Context, revision int64, l *ledger, owner object) (object, error) {
+	// Always on the pool, since in a snapshot no heartbeat ever changes. Other slots' labels can do without.
+	if last := l.entryAt(c.Slot.UnixMilli()); (last != nil && last.isUnfinished()) || !c.lacksSecondConnection() {
+		heartbeats, storeMs, err := c.pool.readHeartbeats(ctx, l.unfinishedOwners())
+		if err != nil {
+			return nil, err
+		}
+		c.watch.look(l, heartbeats, storeMs, c.uptime(), c.wall())
+	}
+	entry, err := l.claim(c.Request, c.watch, owner, c.wall())
+	if err == nil {
+		l.prune(c.options.Keep)
+	} else if errors.Is(err, claimedError(ClaimAbandoned)) {
+		// An owner that has just finished has no heartbeat either.
+		if newest, _, _ := c.pool.read(ctx, "job", c.Job); newest > revision {
+			return nil, errWatching
+		}
+	}
+	return entry, err
+}

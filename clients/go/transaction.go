@@ -1,0 +1,144 @@
+package clockwarden
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+)
+
+// How the claim is first written. Others see it only if something in the work commits.
+var endedEarly = object{"state": string(ClaimFailed), "durationMs": int64(0), "result": "its transaction ended early"}
+
+// A txClaim commits with the caller's work, or not at all. The job's row is locked meanwhile, so it needs no heartbeat.
+type txClaim struct {
+	*claim
+	savepoint  string
+	isReleased bool
+	// MySQL's completion_type before the fence, or empty with no fence.
+	completion string
+}
+
+func (c *txClaim) write(ctx context.Context, _ context.CancelCauseFunc) error {
+	c.savepoint = "SAVEPOINT clockwarden_" + c.owner.text("id")[:8]
+	if err := c.table.exec(ctx, c.savepoint); err != nil {
+		return err
+	}
+	if err := c.ensureRow(ctx); err != nil {
+		return err
+	}
+	revision, l, err := c.table.readLedger(ctx, c.Job, "FOR UPDATE SKIP LOCKED")
+	if err != nil {
+		return err
+	}
+	if revision == 0 {
+		return deferred(JobRunning, "another transaction is running this job")
+	}
+	if c.entry, err = c.decide(ctx, revision, l, c.owner); err != nil {
+		return err
+	}
+	c.wroteOn, c.wroteAt = -1, c.uptime()
+	if err := c.writeResult(ctx, revision, l, endedEarly); err != nil {
+		return err
+	}
+	return c.fence(ctx)
+}
+
+// The row is made on another connection if possible, since rivals would wait for one that is not committed.
+func (c *txClaim) ensureRow(ctx context.Context) error {
+	add := func(t table) error {
+		revision, _, err := t.read(ctx, "job", c.Job)
+		if err != nil || revision > 0 {
+			return err
+		}
+		if t.isMySQL && t.tx != nil {
+			// A plain duplicate would leave each rival with a shared lock, which shuts all of them out.
+			return t.exec(ctx, insertRow+"('job', ?, 1, ?) ON DUPLICATE KEY UPDATE revision = revision", c.Job, emptyLedger)
+		}
+		_, err = t.propose(ctx, "job", c.Job, 0, emptyLedger)
+		return err
+	}
+	canSeeNewRows := true
+	if !c.table.isMySQL {
+		if err := c.table.scan(ctx, "SELECT current_setting('transaction_isolation') LIKE 'read%'", &canSeeNewRows); err != nil {
+			return err
+		}
+	}
+	if canSeeNewRows && !c.pool.isFull() && add(c.pool) == nil {
+		return nil
+	}
+	return add(c.table)
+}
+
+func (c *txClaim) writeResult(ctx context.Context, revision int64, l *ledger, result object) error {
+	c.record(l, result)
+	isWritten, err := c.table.propose(ctx, "job", c.Job, revision, l.String())
+	if err == nil && !isWritten {
+		return errors.New("the job's row has changed under its lock")
+	}
+	return err
+}
+
+// MySQL ends a transaction at a deadlock or at DDL, and then commits each statement by itself. This makes all later
+// transactions read-only, and leaves the current one as it is. If the Tx ends before we can undo that, as when its
+// context does, RELEASE closes the connection, so that the pool does not keep it.
+//
+// Turning autocommit off would be tighter, but turning it on again would commit the caller's transaction.
+func (c *txClaim) fence(ctx context.Context) error {
+	if !c.table.isMySQL {
+		return nil
+	}
+	if err := c.table.scan(ctx, "SELECT @@completion_type", &c.completion); err != nil {
+		return err
+	}
+	if err := c.table.exec(ctx, "SET completion_type = 'RELEASE'"); err != nil {
+		return err
+	}
+	return c.table.exec(ctx, "SET SESSION TRANSACTION READ ONLY")
+}
+
+func (c *txClaim) liftFence(ctx context.Context) error {
+	// With RELEASE, the fence is that of a Once around this one, or the connection is to close anyway.
+	if c.completion == "" || c.completion == "RELEASE" {
+		return nil
+	}
+	if err := c.table.exec(ctx, "SET SESSION TRANSACTION READ WRITE"); err != nil {
+		return err
+	}
+	return c.table.exec(ctx, "SET completion_type = '"+c.completion+"'")
+}
+
+// end leaves both the work and its claim in the transaction, or neither, whatever the caller does next.
+func (c *txClaim) end(ctx context.Context, state ClaimState, workErr error) (failure error) {
+	if state == ClaimSucceeded {
+		if failure = c.keep(ctx); failure == nil {
+			return nil
+		}
+	}
+	gone := c.table.exec(ctx, "ROLLBACK TO "+c.savepoint)
+	if cmp.Or(gone, c.table.exec(ctx, "RELEASE "+c.savepoint), c.liftFence(ctx)) != nil {
+		c.Tx.Rollback()
+	}
+	if failure = cmp.Or(gone, failure); failure == nil || state == "" {
+		return nil
+	}
+	// After a deadlock, MySQL lets one statement through the fence. Work that went on may so have paid already.
+	if isMySQLError(gone, noSuchSavepoint) && !c.isReleased && !isMySQLError(workErr, deadlock) {
+		c.storeEnd(ctx, endedEarly)
+	}
+	// Not wrapped: the work has run, so this is no deferral.
+	return fmt.Errorf("%w (%v)", ErrTxEnded, cmp.Or(errors.Unwrap(failure), failure))
+}
+
+func (c *txClaim) keep(ctx context.Context) error {
+	// This fails unless it is still the transaction that holds the claim, and is sound.
+	if err := c.table.exec(ctx, "RELEASE "+c.savepoint); err != nil {
+		return err
+	}
+	c.isReleased = true
+	revision, l, err := c.table.readLedger(ctx, c.Job, "FOR UPDATE")
+	if err != nil {
+		return err
+	}
+	return cmp.Or(c.writeResult(ctx, revision, l, c.resultOf(ClaimSucceeded)), c.liftFence(ctx))
+}

@@ -1,0 +1,19 @@
+module example
+
+go 1.25.0
+
+require (
+	clockwarden v0.0.0
+	github.com/jackc/pgx/v5 v5.14.1
+	github.com/robfig/cron/v3 v3.0.1
+)
+
+require (
+	github.com/jackc/pgpassfile v1.0.0 // indirect
+	github.com/jackc/pgservicefile v0.0.0-20240606120523-5a60cdf6a761 // indirect
+	github.com/jackc/puddle/v2 v2.2.4 // indirect
+	golang.org/x/sync v0.22.0 // indirect
+	golang.org/x/text v0.41.0 // indirect
+)
+
+replace clockwarden => ../../clients/go
