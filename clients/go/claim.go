@@ -45,61 +45,51 @@ func (c *claim) write(ctx context.Context, lose context.CancelCauseFunc) error {
 	})
 }
 
-// end takes the claim back if state is empty.
-func (c *claim) end(ctx context.Context, state ClaimState, _ error) error {
-	if c.heartbeat == nil {
-		return nil
-	}
-	var result object
-	if state != "" {
-		result = c.resultOf(state)
-	}
-	c.storeEnd(ctx, result)
-	return nil
-}
-
 func (c *claim) resultOf(state ClaimState) object {
 	return object{"state": string(state), "durationMs": (c.uptime() - c.wroteAt).Milliseconds(), "result": nil}
 }
 
-// storeEnd waits for one timeout, and goes on trying for as long as the process lives.
-func (c *claim) storeEnd(ctx context.Context, result object) {
+// end stores the result, or with no state takes the claim back. It waits for one timeout, and goes on trying for as
+// long as the process lives.
+func (c *claim) end(ctx context.Context, state ClaimState, _ error) error {
+	if c.heartbeat == nil {
+		return nil
+	}
+	result, ranTwice := c.resultOf(state), false
+	change := func(revision int64, l *ledger) (bool, error) {
+		own := l.attemptOf(c.entry.ownerID())
+		if state != "" {
+			isOwed := own == nil || own.isUnfinished()
+			c.record(l, result)
+			ranTwice = l.entryAt(c.Slot.UnixMilli()).ownerID() != c.entry.ownerID()
+			return isOwed, nil
+		}
+		if own != nil {
+			l.remove(own)
+		}
+		// A claim that is still on its way could land on this revision, so use the revision up.
+		return own != nil || revision == c.wroteOn, nil
+	}
 	stored, log := make(chan struct{}), c.options.Logger.With("job", c.Job, "slot", c.Slot)
 	c.owed.Store(c, stored)
 	go func() {
 		defer close(stored)
 		defer c.owed.Delete(c)
-		var ranTwice bool
-		change := func(revision int64, l *ledger) (bool, error) {
-			own := l.attemptOf(c.entry.ownerID())
-			isChanged := own != nil && own.isUnfinished()
-			switch {
-			case result != nil && (own == nil || isChanged):
-				isChanged = true
-				c.record(l, result)
-			case isChanged:
-				l.remove(own)
-			}
-			ranTwice = result != nil && l.entryAt(c.Slot.UnixMilli()).ownerID() != c.entry.ownerID()
-			// A claim that is still on its way could land on this revision, so use the revision up.
-			return isChanged || revision == c.wroteOn, nil
-		}
 		for pause := retryPause; c.entry != nil && c.pool.update(ctx, c.Job, change) != nil; pause = min(2*pause, time.Second) {
 			time.Sleep(pause)
 		}
 		if ranTwice {
-			log.Error("clockwarden: the slot ran twice: another attempt began before this one had ended")
+			log.Error("clockwarden: the slot ran twice: this run was taken for dead, and retried")
 		}
-		if c.heartbeat != nil {
-			c.heartbeat.stop()
-			c.pool.endHeartbeat(ctx, c.owner.text("id"))
-		}
+		c.heartbeat.stop()
+		c.pool.endHeartbeat(ctx, c.owner.text("id"))
 	}()
 	select {
 	case <-stored:
 	case <-time.After(c.options.Timeout):
 		log.Warn("clockwarden: the end of a claim is not stored yet. If this process exits first, the slot may look abandoned")
 	}
+	return nil
 }
 
 func (c *claim) record(l *ledger, result object) {

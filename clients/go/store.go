@@ -46,7 +46,7 @@ func MySQLStore(db *sql.DB) Store {
 	}
 }
 
-const duplicateKey, deadlock, noSuchSavepoint = "1062", "1213", "1305"
+const duplicateKey, deadlock, noSuchSavepoint, readOnly = "1062", "1213", "1305", "1792"
 
 // By its text, since the driver's type cannot be imported.
 func isMySQLError(err error, number string) bool {
@@ -163,8 +163,8 @@ func (t table) exec(ctx context.Context, query string, values ...any) error {
 	return err
 }
 
-func (t table) scan(ctx context.Context, query string, into any) error {
-	_, err := t.send(ctx, query, func(rows *sql.Rows) error { return rows.Scan(into) })
+func (t table) scan(ctx context.Context, query string, into any, values ...any) error {
+	_, err := t.send(ctx, query, func(rows *sql.Rows) error { return rows.Scan(into) }, values...)
 	return err
 }
 

@@ -15,13 +15,15 @@ type txClaim struct {
 	*claim
 	savepoint  string
 	isReleased bool
-	// MySQL's completion_type before the fence, or empty with no fence.
-	completion string
+	fence      fence
 }
 
 func (c *txClaim) write(ctx context.Context, _ context.CancelCauseFunc) error {
 	c.savepoint = "SAVEPOINT clockwarden_" + c.owner.text("id")[:8]
 	if err := c.table.exec(ctx, c.savepoint); err != nil {
+		return err
+	}
+	if err := c.fence.raise(ctx, c.table, c.Job); err != nil {
 		return err
 	}
 	if err := c.ensureRow(ctx); err != nil {
@@ -32,17 +34,16 @@ func (c *txClaim) write(ctx context.Context, _ context.CancelCauseFunc) error {
 		return err
 	}
 	if revision == 0 {
-		return deferred(JobRunning, "another transaction is running this job")
+		return jobRunning()
 	}
 	if c.entry, err = c.decide(ctx, revision, l, c.owner); err != nil {
 		return err
 	}
-	c.wroteOn, c.wroteAt = -1, c.uptime()
-	if err := c.writeResult(ctx, revision, l, endedEarly); err != nil {
-		return err
-	}
-	return c.fence(ctx)
+	c.wroteAt = c.uptime()
+	return c.writeResult(ctx, revision, l, endedEarly)
 }
+
+func jobRunning() error { return deferred(JobRunning, "another transaction is running this job") }
 
 // The row is made on another connection if possible, since rivals would wait for one that is not committed.
 func (c *txClaim) ensureRow(ctx context.Context) error {
@@ -79,35 +80,6 @@ func (c *txClaim) writeResult(ctx context.Context, revision int64, l *ledger, re
 	return err
 }
 
-// MySQL ends a transaction at a deadlock or at DDL, and then commits each statement by itself. This makes all later
-// transactions read-only, and leaves the current one as it is. If the Tx ends before we can undo that, as when its
-// context does, RELEASE closes the connection, so that the pool does not keep it.
-//
-// Turning autocommit off would be tighter, but turning it on again would commit the caller's transaction.
-func (c *txClaim) fence(ctx context.Context) error {
-	if !c.table.isMySQL {
-		return nil
-	}
-	if err := c.table.scan(ctx, "SELECT @@completion_type", &c.completion); err != nil {
-		return err
-	}
-	if err := c.table.exec(ctx, "SET completion_type = 'RELEASE'"); err != nil {
-		return err
-	}
-	return c.table.exec(ctx, "SET SESSION TRANSACTION READ ONLY")
-}
-
-func (c *txClaim) liftFence(ctx context.Context) error {
-	// With RELEASE, the fence is that of a Once around this one, or the connection is to close anyway.
-	if c.completion == "" || c.completion == "RELEASE" {
-		return nil
-	}
-	if err := c.table.exec(ctx, "SET SESSION TRANSACTION READ WRITE"); err != nil {
-		return err
-	}
-	return c.table.exec(ctx, "SET completion_type = '"+c.completion+"'")
-}
-
 // end leaves both the work and its claim in the transaction, or neither, whatever the caller does next.
 func (c *txClaim) end(ctx context.Context, state ClaimState, workErr error) (failure error) {
 	if state == ClaimSucceeded {
@@ -116,17 +88,19 @@ func (c *txClaim) end(ctx context.Context, state ClaimState, workErr error) (fai
 		}
 	}
 	gone := c.table.exec(ctx, "ROLLBACK TO "+c.savepoint)
-	if cmp.Or(gone, c.table.exec(ctx, "RELEASE "+c.savepoint), c.liftFence(ctx)) != nil {
+	mayHaveGoneOn := state != "" && (!isMySQLError(workErr, deadlock) || isMySQLError(workErr, readOnly))
+	if mayHaveGoneOn && isMySQLError(gone, noSuchSavepoint) && !c.isReleased {
+		// Work that went on after a deadlock may have paid already. Each statement now commits by itself.
+		c.table.exec(ctx, readWrite)
+		c.table.update(ctx, c.Job, func(_ int64, l *ledger) (bool, error) { c.record(l, endedEarly); return true, nil })
+	}
+	if cmp.Or(gone, c.table.exec(ctx, "RELEASE "+c.savepoint), c.fence.lift(ctx, c.table, c.Job)) != nil {
 		c.Tx.Rollback()
 	}
-	if failure = cmp.Or(gone, failure); failure == nil || state == "" {
+	if failure = cmp.Or(gone, failure); failure == nil {
 		return nil
 	}
-	// After a deadlock, MySQL lets one statement through the fence. Work that went on may so have paid already.
-	if isMySQLError(gone, noSuchSavepoint) && !c.isReleased && !isMySQLError(workErr, deadlock) {
-		c.storeEnd(ctx, endedEarly)
-	}
-	// Not wrapped: the work has run, so this is no deferral.
+	// Not wrapped: if the work has run, this must not pass for a deferral.
 	return fmt.Errorf("%w (%v)", ErrTxEnded, cmp.Or(errors.Unwrap(failure), failure))
 }
 
@@ -140,5 +114,8 @@ func (c *txClaim) keep(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return cmp.Or(c.writeResult(ctx, revision, l, c.resultOf(ClaimSucceeded)), c.liftFence(ctx))
+	if err := c.writeResult(ctx, revision, l, c.resultOf(ClaimSucceeded)); err != nil {
+		return err
+	}
+	return c.fence.lift(ctx, c.table, c.Job)
 }

@@ -245,15 +245,52 @@ func TestSQLADeadlockThatTheWorkReturnsLeavesTheSlotFree(t *testing.T) {
 	b.expectCommit(b.pay, ran, nil)
 }
 
-func TestSQLADeadlockThatTheWorkSwallowsIsNoSuccessAndIsNotPaidAgain(t *testing.T) {
+func TestSQLADeadlockThatTheWorkSwallowsIsNoSuccessAndAWaitingRivalDoesNotPayAgain(t *testing.T) {
 	b := newBank(t)
-	b.expectCommit(b.deadlocked(func(tx *sql.Tx, _ error) error { b.pay(tx); b.pay(tx); return nil }), ranAndFailed, ErrTxEnded)
+	rival, ended := bank{b.rival(), b.payments}, make(chan Result, 1)
+	rival.request.Wait = time.Minute
+	var tries atomic.Int64
+	rival.inject(func(query string, send func() error) error {
+		if strings.HasPrefix(query, "SAVEPOINT") {
+			tries.Add(1)
+		}
+		return send()
+	})
+	b.expectCommit(b.deadlocked(func(tx *sql.Tx, _ error) error {
+		go func() { ended <- must(rival.commit(b.pay)) }()
+		until(t, func() bool { return tries.Load() > 1 || len(ended) > 0 })
+		b.pay(tx)
+		b.pay(tx)
+		return nil
+	}), ranAndFailed, ErrTxEnded)
 	if isMySQL {
 		// The one statement that the fence lets through.
-		b.expectCommit(b.never, Result{State: ClaimFailed}, nil)
+		expect(t, <-ended, Result{State: ClaimFailed})
 		b.expectStored(1, "failed")
 	} else {
-		b.expectCommit(b.pay, ran, nil)
+		expect(t, <-ended, ran)
 		b.expectStored(1, "succeeded")
 	}
+}
+
+func TestSQLWorkThatGoesOnAfterADeadlockAndReturnsAllItsErrorsIsNotPaidAgain(t *testing.T) {
+	b := newBank(t)
+	goOn := func(tx *sql.Tx, err error) error { return errors.Join(err, b.pay(tx), b.pay(tx), errBoom) }
+	b.expectCommit(b.deadlocked(goOn), ranAndFailed, errBoom)
+	must(b.commit(b.pay))
+	b.expectStored(1, map[bool]string{true: "failed", false: "succeeded"}[isMySQL])
+}
+
+func TestSQLATransactionThatHasEndedAlreadyUsesNoSlotUp(t *testing.T) {
+	b := newBank(t)
+	b.request.Wait = time.Hour
+	tx := must(b.db.Begin())
+	if isMySQL {
+		must(tx.Exec("TRUNCATE " + b.payments))
+	} else {
+		tx.Exec("SELECT * FROM missing")
+	}
+	result, err := b.onceIn(tx, b.never)
+	expect(t, fmt.Sprint(result.Ran, errors.Is(err, ErrTxEnded), tx.Commit() != nil), "false true true")
+	b.expectCommit(b.pay, ran, nil)
 }
