@@ -31,7 +31,7 @@ func TestThePrunedFixtureIsWrittenBackWhole(t *testing.T) {
 func TestAClaimThatIsTakenBackBehindThePruningLeavesItsSlotFree(t *testing.T) {
 	l := must(parseLedger(`{"version":1,"lastToken":9,"claimedThroughMs":9000,"entries":[],"missed":[{"fromMs":1000,"toMs":3000}]}`))
 	l.remove(must(l.claim(Request{Slot: time.Unix(2, 0)}, nil, newOwner(), slot)))
-	expect(t, fmt.Sprint(l.isDropped(2000), l.isDropped(4000), l.missed[1], l.fields["lastToken"]), "false true map[fromMs:2000 toMs:2000] 10")
+	expect(t, fmt.Sprint(l.isDropped(2000), l.isDropped(4000), l.missed[1], l.fields["lastToken"]), `false true {"fromMs":2000,"toMs":2000} 10`)
 }
 
 func TestSQLABadRequestOrOptionIsNamed(t *testing.T) {

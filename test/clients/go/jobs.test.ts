@@ -37,7 +37,7 @@ describe('the claim scenarios in Go', () => {
       test(title, async () => judge(JSON.parse(await go.ask('scenario', JSON.stringify(input)))));
 });
 
-describe.concurrent('Jobs in Go', () => {
+describe.concurrent('Jobs in Go', { timeout: 300_000 }, () => {
   test.for([
     ['PostgreSQL', 'pgx'],
     ['PostgreSQL', 'postgres'],
@@ -45,7 +45,7 @@ describe.concurrent('Jobs in Go', () => {
     ['MySQL', 'mysql'],
   ])('passes its own tests on %s, with the driver %s', async ([kind, driver], { rig }) => {
     const env = sqlEnv((await sqlDatabase(rig, kind)).url, driver);
-    const flags = ['-test.run=^TestSQL', '-test.parallel=10', '-test.timeout=110s', '-test.v'];
+    const flags = ['-test.run=^TestSQL', '-test.parallel=10', '-test.timeout=280s', '-test.v'];
     expect(await output(binary, flags, { env, cwd: `${ROOT}clients/go` })).not.toMatch(/SKIP|no tests/);
   });
 

@@ -28,6 +28,8 @@ test('`run`, Node, Java, Python and Go race for the same slots, and each slot ru
     expect(process.status, process.stderr).toBe(0);
     return printed(process, 'ran');
   };
+  const winsAmong = (slots, driver) =>
+    printed(driver, 'ran').flatMap(([slotMs, token]) => (slots.includes(slotMs) ? [[slotMs, token]] : []));
   /** Each tries the slots in turn, and resolves to the slot and the token of each win. */
   const racers = {
     async run(slots) {
@@ -55,11 +57,11 @@ test('`run`, Node, Java, Python and Go race for the same slots, and each slot ru
     },
     async java(slots) {
       expect(await java.ask('once', 'race', slots.join(), 'waitMs=60000')).toMatch(/^(RAN|ALREADY_CLAIMED)/);
-      return printed(java, 'ran').filter(([slotMs]) => slots.includes(slotMs));
+      return winsAmong(slots, java);
     },
     async go(slots) {
       for (const slot of slots) expect(await go.ask('once', 'race', slot, 'waitMs=60000')).toMatch(/^(ran|already)/);
-      return printed(go, 'ran').filter(([slotMs]) => slots.includes(slotMs));
+      return winsAmong(slots, go);
     },
     python: async (slots) =>
       winsOf(
