@@ -192,7 +192,8 @@ func TestSQLATransactionWhoseContextEndsLeavesTheSlotFreeAndThePoolSound(t *test
 	result, err := b.onceIn(must(b.db.BeginTx(ctx, nil)), func(tx *sql.Tx) error {
 		b.pay(tx)
 		cancel()
-		until(t, func() bool { return b.db.Stats().InUse == 0 && b.db.Ping() == nil })
+		// MySQL closes the connection, and a statement that gets it at that moment fails.
+		until(t, func() bool { return b.db.QueryRow("SELECT 1").Scan(new(int)) == nil })
 		return nil
 	})
 	expect(t, result == ranAndFailed && errors.Is(err, ErrTxEnded), true)
