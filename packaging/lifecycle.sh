@@ -15,7 +15,14 @@ after_install() {
 }
 
 before_remove() {
-  if systemd_runs; then systemctl stop clockwarden-wait.service clockwarden.service || true; fi
+  if systemd_runs; then
+    for unit in $(systemctl show --value -p RequiredBy clockwarden-wait.service); do
+      echo "$unit requires clockwarden-wait.service: it is left running, but cannot start again without it" >&2
+    done
+    # To stop this one would stop every service that requires it. A wait that is under way only fails.
+    systemctl kill --signal=KILL clockwarden-wait.service 2>/dev/null || true
+    systemctl stop clockwarden.socket clockwarden.service || true
+  fi
   systemctl disable --quiet clockwarden.service || true
 }
 

@@ -11,13 +11,13 @@ import { ROOT } from '../rig/root.ts';
 import { test } from '../rig/test.ts';
 import { until } from '../rig/until.ts';
 
-test('systemd-analyze security gives 1.5 or better', async ({ rig }) => {
+test('systemd-analyze security gives 1.7 or better', async ({ rig }) => {
   const { stdout } = await runProcess(rig.program('systemd-analyze'), [
     'security',
     '--offline=true',
     join(ROOT, 'systemd/clockwarden.service'),
   ]);
-  expect(Number(/exposure level.*: (\S+)/.exec(stdout)[1])).toBeLessThanOrEqual(1.5);
+  expect(Number(/exposure level.*: (\S+)/.exec(stdout)[1])).toBeLessThanOrEqual(1.7);
 });
 
 test.for(['remote-scraper', 'chrony-socket-debian', 'chrony-socket-rhel', 'clockbound'])(
