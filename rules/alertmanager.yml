@@ -24,7 +24,7 @@ inhibit_rules:
       - alertname="ClockRollback"
     target_matchers:
       - service="clockwarden"
-      - alertname=~"ClockUnsafeTooLong|ClockErrorBoundHigh|ClockLongSlew|ClockHostsDisagree|ClockCorrectionPending|ClockForwardStep|ClockRepeatedSteps"
+      - alertname=~"ClockUnsafeTooLong|ClockErrorBoundHigh|ClockLongSlew|ClockHostsDisagree|ClockCorrectionPending|ClockSmallRollback|ClockForwardStep|ClockRepeatedSteps"
     equal:
       - job
       - instance
@@ -84,10 +84,28 @@ inhibit_rules:
       - instance
   - source_matchers:
       - service="clockwarden"
+      - alertname="ClockReferenceLost"
+    target_matchers:
+      - service="clockwarden"
+      - alertname=~"ClockTooFewSources"
+    equal:
+      - job
+      - instance
+  - source_matchers:
+      - service="clockwarden"
       - alertname="ClockUnsafeTooLong"
     target_matchers:
       - service="clockwarden"
       - alertname=~"ClockErrorBoundHigh|ClockHostsDisagree"
+    equal:
+      - job
+      - instance
+  - source_matchers:
+      - service="clockwarden"
+      - alertname="ClockOftenUnsafe"
+    target_matchers:
+      - service="clockwarden"
+      - alertname=~"ClockErrorBoundHigh"
     equal:
       - job
       - instance

@@ -14,28 +14,38 @@ spec:
         - record: instance_direction:clockwarden_largest_recent_step_seconds:max2m
           expr: max_over_time(clockwarden_largest_recent_step_seconds{job="clockwarden"}[2m])
         - alert: ClockRollback
-          expr: max_over_time(clockwarden_largest_recent_step_seconds{job="clockwarden", direction="backward"}[2m]) >= 0.9995
+          expr: |-
+            (max_over_time(clockwarden_recent_step_seconds{job="clockwarden", direction="backward"}[2m])
+            or max_over_time(clockwarden_largest_recent_step_seconds{job="clockwarden", direction="backward"}[2m])
+            unless ignoring (event) max_over_time(clockwarden_recent_step_seconds{job="clockwarden", direction="backward"}[2m])) > 0 >= -0.0005 + 1 # threshold: rollback
           labels:
             severity: critical
             service: clockwarden
           annotations:
-            summary: 'The clock of {{ $labels.instance }} was stepped back {{ $value | humanizeDuration }}{{ with printf `round(timestamp(clockwarden_largest_recent_step_age_seconds{job=%[1]q, instance=%[2]q, direction="backward"}) - clockwarden_largest_recent_step_age_seconds{job=%[1]q, instance=%[2]q, direction="backward"}) and on (instance) clockwarden_largest_recent_step_seconds{job=%[1]q, instance=%[2]q, direction="backward"} >= 0.99 * max_over_time(clockwarden_largest_recent_step_seconds{job=%[1]q, instance=%[2]q, direction="backward"}[2m])` $labels.job $labels.instance | query }} at {{ . | first | value | humanizeTimestamp | reReplaceAll " [+]0000" "" }} (cause: {{ . | first | label "cause" }}){{ end }}. {{ with printf `clockwarden_safe{job=%[1]q, instance=%[2]q} == 0` $labels.job $labels.instance | query }}It refuses work ({{ range $index, $reason := printf `clockwarden_reason{job=%[1]q, instance=%[2]q} == 1` $labels.job $labels.instance | query | sortByLabel "reason" }}{{ if $index }}, {{ end }}{{ $reason | label "reason" }}{{ end }}){{ with printf `round(timestamp(clockwarden_retry_after_seconds{job=%[1]q, instance=%[2]q}) + clockwarden_retry_after_seconds{job=%[1]q, instance=%[2]q}) unless on (instance) clockwarden_reason{job=%[1]q, instance=%[2]q, reason!~"step_backward|step_forward|resumed|bound_unmeasured"} == 1` $labels.job $labels.instance | query }}, and recovers by itself at {{ . | first | value | humanizeTimestamp | reReplaceAll " [+]0000" "" }}.{{ else }}{{ with printf `round(timestamp(clockwarden_retry_after_seconds{job=%[1]q, instance=%[2]q}) + clockwarden_retry_after_seconds{job=%[1]q, instance=%[2]q})` $labels.job $labels.instance | query }} at least until {{ . | first | value | humanizeTimestamp | reReplaceAll " [+]0000" "" }}, and{{ end }} until its clock is known to be right.{{ end }}{{ else }}{{ with printf `clockwarden_safe{job=%[1]q, instance=%[2]q}` $labels.job $labels.instance | query }}It takes work{{ with printf `clockwarden_state{job=%[1]q, instance=%[2]q, state="override"} == 1` $labels.job $labels.instance | query }}, by an override{{ else }} again{{ end }}.{{ else }}Its agent does not answer now.{{ end }}{{ end }}'
+            summary: 'The clock of {{ $labels.instance }} was stepped back {{ $value | humanizeDuration }}{{ with printf `round(timestamp(clockwarden_recent_step_age_seconds{job=%[1]q, instance=%[2]q, event=%[3]q}) - clockwarden_recent_step_age_seconds{job=%[1]q, instance=%[2]q, event=%[3]q})` $labels.job $labels.instance (or $labels.event "") | query }} at {{ . | first | value | humanizeTimestamp | reReplaceAll " [+]0000" "" }} (cause: {{ . | first | label "cause" }}){{ end }}. {{ with printf `clockwarden_safe{job=%[1]q, instance=%[2]q} == 0` $labels.job $labels.instance | query }}It refuses work ({{ range $index, $reason := printf `clockwarden_reason{job=%[1]q, instance=%[2]q} == 1` $labels.job $labels.instance | query | sortByLabel "reason" }}{{ if $index }}, {{ end }}{{ $reason | label "reason" }}{{ end }}){{ with printf `round(timestamp(clockwarden_retry_after_seconds{job=%[1]q, instance=%[2]q}) + clockwarden_retry_after_seconds{job=%[1]q, instance=%[2]q}) unless on (instance) clockwarden_reason{job=%[1]q, instance=%[2]q, reason!~"step_backward|step_forward|resumed|bound_unmeasured"} == 1` $labels.job $labels.instance | query }}, and recovers by itself at {{ . | first | value | humanizeTimestamp | reReplaceAll " [+]0000" "" }}.{{ else }}{{ with printf `round(timestamp(clockwarden_retry_after_seconds{job=%[1]q, instance=%[2]q}) + clockwarden_retry_after_seconds{job=%[1]q, instance=%[2]q})` $labels.job $labels.instance | query }} at least until {{ . | first | value | humanizeTimestamp | reReplaceAll " [+]0000" "" }}, and{{ end }} until its clock is known to be right.{{ end }}{{ else }}{{ with printf `clockwarden_safe{job=%[1]q, instance=%[2]q}` $labels.job $labels.instance | query }}It takes work{{ with printf `clockwarden_state{job=%[1]q, instance=%[2]q, state="override"} == 1` $labels.job $labels.instance | query }}, by an override{{ else }} again{{ end }}.{{ else }}Its agent does not answer now.{{ end }}{{ end }}'
             runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clockrollback
         - alert: ClockSmallRollback
-          expr: max_over_time(clockwarden_largest_recent_step_seconds{job="clockwarden", direction="backward"}[2m]) >= 0.0995 < 0.9995
+          expr: |-
+            (max_over_time(clockwarden_recent_step_seconds{job="clockwarden", direction="backward"}[2m])
+            or max_over_time(clockwarden_largest_recent_step_seconds{job="clockwarden", direction="backward"}[2m])
+            unless ignoring (event) max_over_time(clockwarden_recent_step_seconds{job="clockwarden", direction="backward"}[2m])) > 0 >= -0.0005 + 0.1 # threshold: step
+            < -0.0005 + 1 # threshold: rollback
           labels:
             severity: warning
             service: clockwarden
           annotations:
-            summary: 'The clock of {{ $labels.instance }} was stepped back {{ $value | humanizeDuration }}{{ with printf `round(timestamp(clockwarden_largest_recent_step_age_seconds{job=%[1]q, instance=%[2]q, direction="backward"}) - clockwarden_largest_recent_step_age_seconds{job=%[1]q, instance=%[2]q, direction="backward"}) and on (instance) clockwarden_largest_recent_step_seconds{job=%[1]q, instance=%[2]q, direction="backward"} >= 0.99 * max_over_time(clockwarden_largest_recent_step_seconds{job=%[1]q, instance=%[2]q, direction="backward"}[2m])` $labels.job $labels.instance | query }} at {{ . | first | value | humanizeTimestamp | reReplaceAll " [+]0000" "" }} (cause: {{ . | first | label "cause" }}){{ end }}. {{ with printf `clockwarden_safe{job=%[1]q, instance=%[2]q} == 0` $labels.job $labels.instance | query }}It refuses work ({{ range $index, $reason := printf `clockwarden_reason{job=%[1]q, instance=%[2]q} == 1` $labels.job $labels.instance | query | sortByLabel "reason" }}{{ if $index }}, {{ end }}{{ $reason | label "reason" }}{{ end }}){{ with printf `round(timestamp(clockwarden_retry_after_seconds{job=%[1]q, instance=%[2]q}) + clockwarden_retry_after_seconds{job=%[1]q, instance=%[2]q}) unless on (instance) clockwarden_reason{job=%[1]q, instance=%[2]q, reason!~"step_backward|step_forward|resumed|bound_unmeasured"} == 1` $labels.job $labels.instance | query }}, and recovers by itself at {{ . | first | value | humanizeTimestamp | reReplaceAll " [+]0000" "" }}.{{ else }}{{ with printf `round(timestamp(clockwarden_retry_after_seconds{job=%[1]q, instance=%[2]q}) + clockwarden_retry_after_seconds{job=%[1]q, instance=%[2]q})` $labels.job $labels.instance | query }} at least until {{ . | first | value | humanizeTimestamp | reReplaceAll " [+]0000" "" }}, and{{ end }} until its clock is known to be right.{{ end }}{{ else }}{{ with printf `clockwarden_safe{job=%[1]q, instance=%[2]q}` $labels.job $labels.instance | query }}It takes work{{ with printf `clockwarden_state{job=%[1]q, instance=%[2]q, state="override"} == 1` $labels.job $labels.instance | query }}, by an override{{ else }} again{{ end }}.{{ else }}Its agent does not answer now.{{ end }}{{ end }}'
+            summary: 'The clock of {{ $labels.instance }} was stepped back {{ $value | humanizeDuration }}{{ with printf `round(timestamp(clockwarden_recent_step_age_seconds{job=%[1]q, instance=%[2]q, event=%[3]q}) - clockwarden_recent_step_age_seconds{job=%[1]q, instance=%[2]q, event=%[3]q})` $labels.job $labels.instance (or $labels.event "") | query }} at {{ . | first | value | humanizeTimestamp | reReplaceAll " [+]0000" "" }} (cause: {{ . | first | label "cause" }}){{ end }}. {{ with printf `clockwarden_safe{job=%[1]q, instance=%[2]q} == 0` $labels.job $labels.instance | query }}It refuses work ({{ range $index, $reason := printf `clockwarden_reason{job=%[1]q, instance=%[2]q} == 1` $labels.job $labels.instance | query | sortByLabel "reason" }}{{ if $index }}, {{ end }}{{ $reason | label "reason" }}{{ end }}){{ with printf `round(timestamp(clockwarden_retry_after_seconds{job=%[1]q, instance=%[2]q}) + clockwarden_retry_after_seconds{job=%[1]q, instance=%[2]q}) unless on (instance) clockwarden_reason{job=%[1]q, instance=%[2]q, reason!~"step_backward|step_forward|resumed|bound_unmeasured"} == 1` $labels.job $labels.instance | query }}, and recovers by itself at {{ . | first | value | humanizeTimestamp | reReplaceAll " [+]0000" "" }}.{{ else }}{{ with printf `round(timestamp(clockwarden_retry_after_seconds{job=%[1]q, instance=%[2]q}) + clockwarden_retry_after_seconds{job=%[1]q, instance=%[2]q})` $labels.job $labels.instance | query }} at least until {{ . | first | value | humanizeTimestamp | reReplaceAll " [+]0000" "" }}, and{{ end }} until its clock is known to be right.{{ end }}{{ else }}{{ with printf `clockwarden_safe{job=%[1]q, instance=%[2]q}` $labels.job $labels.instance | query }}It takes work{{ with printf `clockwarden_state{job=%[1]q, instance=%[2]q, state="override"} == 1` $labels.job $labels.instance | query }}, by an override{{ else }} again{{ end }}.{{ else }}Its agent does not answer now.{{ end }}{{ end }}'
             runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clocksmallrollback
         - alert: ClockForwardStep
-          expr: max_over_time(clockwarden_largest_recent_step_seconds{job="clockwarden", direction="forward"}[2m]) >= 0.0995
+          expr: |-
+            (max_over_time(clockwarden_recent_step_seconds{job="clockwarden", direction="forward"}[2m])
+            or max_over_time(clockwarden_largest_recent_step_seconds{job="clockwarden", direction="forward"}[2m])
+            unless ignoring (event) max_over_time(clockwarden_recent_step_seconds{job="clockwarden", direction="forward"}[2m])) > 0 >= -0.0005 + 0.1 # threshold: step
           labels:
             severity: warning
             service: clockwarden
           annotations:
-            summary: 'The clock of {{ $labels.instance }} was stepped forward {{ $value | humanizeDuration }}{{ with printf `round(timestamp(clockwarden_largest_recent_step_age_seconds{job=%[1]q, instance=%[2]q, direction="forward"}) - clockwarden_largest_recent_step_age_seconds{job=%[1]q, instance=%[2]q, direction="forward"}) and on (instance) clockwarden_largest_recent_step_seconds{job=%[1]q, instance=%[2]q, direction="forward"} >= 0.99 * max_over_time(clockwarden_largest_recent_step_seconds{job=%[1]q, instance=%[2]q, direction="forward"}[2m])` $labels.job $labels.instance | query }} at {{ . | first | value | humanizeTimestamp | reReplaceAll " [+]0000" "" }} (cause: {{ . | first | label "cause" }}){{ end }}. {{ with printf `clockwarden_safe{job=%[1]q, instance=%[2]q} == 0` $labels.job $labels.instance | query }}It refuses work ({{ range $index, $reason := printf `clockwarden_reason{job=%[1]q, instance=%[2]q} == 1` $labels.job $labels.instance | query | sortByLabel "reason" }}{{ if $index }}, {{ end }}{{ $reason | label "reason" }}{{ end }}){{ with printf `round(timestamp(clockwarden_retry_after_seconds{job=%[1]q, instance=%[2]q}) + clockwarden_retry_after_seconds{job=%[1]q, instance=%[2]q}) unless on (instance) clockwarden_reason{job=%[1]q, instance=%[2]q, reason!~"step_backward|step_forward|resumed|bound_unmeasured"} == 1` $labels.job $labels.instance | query }}, and recovers by itself at {{ . | first | value | humanizeTimestamp | reReplaceAll " [+]0000" "" }}.{{ else }}{{ with printf `round(timestamp(clockwarden_retry_after_seconds{job=%[1]q, instance=%[2]q}) + clockwarden_retry_after_seconds{job=%[1]q, instance=%[2]q})` $labels.job $labels.instance | query }} at least until {{ . | first | value | humanizeTimestamp | reReplaceAll " [+]0000" "" }}, and{{ end }} until its clock is known to be right.{{ end }}{{ else }}{{ with printf `clockwarden_safe{job=%[1]q, instance=%[2]q}` $labels.job $labels.instance | query }}It takes work{{ with printf `clockwarden_state{job=%[1]q, instance=%[2]q, state="override"} == 1` $labels.job $labels.instance | query }}, by an override{{ else }} again{{ end }}.{{ else }}Its agent does not answer now.{{ end }}{{ end }}'
+            summary: 'The clock of {{ $labels.instance }} was stepped forward {{ $value | humanizeDuration }}{{ with printf `round(timestamp(clockwarden_recent_step_age_seconds{job=%[1]q, instance=%[2]q, event=%[3]q}) - clockwarden_recent_step_age_seconds{job=%[1]q, instance=%[2]q, event=%[3]q})` $labels.job $labels.instance (or $labels.event "") | query }} at {{ . | first | value | humanizeTimestamp | reReplaceAll " [+]0000" "" }} (cause: {{ . | first | label "cause" }}){{ end }}. {{ with printf `clockwarden_safe{job=%[1]q, instance=%[2]q} == 0` $labels.job $labels.instance | query }}It refuses work ({{ range $index, $reason := printf `clockwarden_reason{job=%[1]q, instance=%[2]q} == 1` $labels.job $labels.instance | query | sortByLabel "reason" }}{{ if $index }}, {{ end }}{{ $reason | label "reason" }}{{ end }}){{ with printf `round(timestamp(clockwarden_retry_after_seconds{job=%[1]q, instance=%[2]q}) + clockwarden_retry_after_seconds{job=%[1]q, instance=%[2]q}) unless on (instance) clockwarden_reason{job=%[1]q, instance=%[2]q, reason!~"step_backward|step_forward|resumed|bound_unmeasured"} == 1` $labels.job $labels.instance | query }}, and recovers by itself at {{ . | first | value | humanizeTimestamp | reReplaceAll " [+]0000" "" }}.{{ else }}{{ with printf `round(timestamp(clockwarden_retry_after_seconds{job=%[1]q, instance=%[2]q}) + clockwarden_retry_after_seconds{job=%[1]q, instance=%[2]q})` $labels.job $labels.instance | query }} at least until {{ . | first | value | humanizeTimestamp | reReplaceAll " [+]0000" "" }}, and{{ end }} until its clock is known to be right.{{ end }}{{ else }}{{ with printf `clockwarden_safe{job=%[1]q, instance=%[2]q}` $labels.job $labels.instance | query }}It takes work{{ with printf `clockwarden_state{job=%[1]q, instance=%[2]q, state="override"} == 1` $labels.job $labels.instance | query }}, by an override{{ else }} again{{ end }}.{{ else }}Its agent does not answer now.{{ end }}{{ end }}'
             runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clockforwardstep
         - alert: ClockRepeatedSteps
           expr: |-
@@ -49,14 +59,14 @@ spec:
             runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clockrepeatedsteps
         - alert: ClockCorrectionPending
           expr: |-
-            clockwarden_pending_step_seconds{job="clockwarden"}
-            and ignoring (reason) clockwarden_reason{job="clockwarden", reason="correction_pending"} == 1
+            -clockwarden_offset_seconds{job="clockwarden"} and abs(clockwarden_offset_seconds{job="clockwarden"}) > clockwarden_error_bound_seconds{job="clockwarden"} / 2
+            and ignoring (reason) clockwarden_reason{job="clockwarden", reason=~"correction_pending|error_bound_exceeded"} == 1
           for: 30s
           labels:
             severity: critical
             service: clockwarden
           annotations:
-            summary: The time sources of {{ $labels.instance }} call for a correction of {{ $value | humanizeDuration }}, which may come as a step
+            summary: The time sources of {{ $labels.instance }} call for a correction of {{ $value | humanizeDuration }}, {{ with printf `clockwarden_reason{job=%[1]q, instance=%[2]q, reason="correction_pending"} == 1` $labels.job $labels.instance | query }}which may come as a step{{ else }}which is not yet complete{{ end }}
             runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clockcorrectionpending
     - name: clockwarden-hosts
       interval: 30s
@@ -70,27 +80,41 @@ spec:
             severity: critical
             service: clockwarden
           annotations:
-            summary: '{{ $labels.instance }} has refused work for over 5 minutes, and for {{ $value | humanizePercentage }} of the last hour. {{ with printf `clockwarden_safe{job=%[1]q, instance=%[2]q} == 0` $labels.job $labels.instance | query }}It refuses work ({{ range $index, $reason := printf `clockwarden_reason{job=%[1]q, instance=%[2]q} == 1` $labels.job $labels.instance | query | sortByLabel "reason" }}{{ if $index }}, {{ end }}{{ $reason | label "reason" }}{{ end }}){{ with printf `round(timestamp(clockwarden_retry_after_seconds{job=%[1]q, instance=%[2]q}) + clockwarden_retry_after_seconds{job=%[1]q, instance=%[2]q}) unless on (instance) clockwarden_reason{job=%[1]q, instance=%[2]q, reason!~"step_backward|step_forward|resumed|bound_unmeasured"} == 1` $labels.job $labels.instance | query }}, and recovers by itself at {{ . | first | value | humanizeTimestamp | reReplaceAll " [+]0000" "" }}.{{ else }}{{ with printf `round(timestamp(clockwarden_retry_after_seconds{job=%[1]q, instance=%[2]q}) + clockwarden_retry_after_seconds{job=%[1]q, instance=%[2]q})` $labels.job $labels.instance | query }} at least until {{ . | first | value | humanizeTimestamp | reReplaceAll " [+]0000" "" }}, and{{ end }} until its clock is known to be right.{{ end }}{{ end }}'
+            summary: '{{ $labels.instance }} has refused work for too long, and for {{ $value | humanizePercentage }} of the last hour. {{ with printf `clockwarden_safe{job=%[1]q, instance=%[2]q} == 0` $labels.job $labels.instance | query }}It refuses work ({{ range $index, $reason := printf `clockwarden_reason{job=%[1]q, instance=%[2]q} == 1` $labels.job $labels.instance | query | sortByLabel "reason" }}{{ if $index }}, {{ end }}{{ $reason | label "reason" }}{{ end }}){{ with printf `round(timestamp(clockwarden_retry_after_seconds{job=%[1]q, instance=%[2]q}) + clockwarden_retry_after_seconds{job=%[1]q, instance=%[2]q}) unless on (instance) clockwarden_reason{job=%[1]q, instance=%[2]q, reason!~"step_backward|step_forward|resumed|bound_unmeasured"} == 1` $labels.job $labels.instance | query }}, and recovers by itself at {{ . | first | value | humanizeTimestamp | reReplaceAll " [+]0000" "" }}.{{ else }}{{ with printf `round(timestamp(clockwarden_retry_after_seconds{job=%[1]q, instance=%[2]q}) + clockwarden_retry_after_seconds{job=%[1]q, instance=%[2]q})` $labels.job $labels.instance | query }} at least until {{ . | first | value | humanizeTimestamp | reReplaceAll " [+]0000" "" }}, and{{ end }} until its clock is known to be right.{{ end }}{{ end }}'
             runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clockunsafetoolong
+        - alert: ClockOftenUnsafe
+          expr: |-
+            30 * count_over_time((up{job="clockwarden"} unless up{job="clockwarden"} * clockwarden_safe{job="clockwarden"} == 1 unless ignoring (state) clockwarden_state{job="clockwarden", state="override"} == 1)[1h:30s]) > 360
+            and resets(clockwarden_safe{job="clockwarden"}[1h]) + resets(up{job="clockwarden"}[1h]) >= 3
+          labels:
+            severity: critical
+            service: clockwarden
+          annotations:
+            summary: "{{ $labels.instance }} has refused work or not answered again and again, for {{ $value | humanizeDuration }} of the last hour"
+            runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clockoftenunsafe
         - alert: ClockErrorBoundHigh
-          expr: clockwarden_error_bound_seconds{job="clockwarden"} > clockwarden_max_error_seconds{job="clockwarden"} / 2
+          expr: |-
+            max_over_time(clockwarden_error_bound_seconds{job="clockwarden"}[2m])
+            > clamp_max(clockwarden_max_error_seconds{job="clockwarden"} / 2, 0.25 # threshold: accuracy
+            ) unless clockwarden_leap_slew_seconds{job="clockwarden"}
           for: 10m
           labels:
             severity: warning
             service: clockwarden
           annotations:
-            summary: The clock of {{ $labels.instance }} may be wrong by {{ $value | humanizeDuration }}, over half of its limit
+            summary: The clock of {{ $labels.instance }} may be wrong by {{ $value | humanizeDuration }}
             runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clockerrorboundhigh
         - alert: ClockLongSlew
           expr: |-
-            abs(clockwarden_slew_ppm{job="clockwarden"}) >= 1000
-            or abs(clockwarden_slew_ppm{job="clockwarden"}) >= 10 and abs(clockwarden_offset_seconds{job="clockwarden"}) >= 0.1
+            (abs(clockwarden_slew_ppm{job="clockwarden"}) >= 1000
+            or abs(clockwarden_slew_ppm{job="clockwarden"}) >= 10 and abs(clockwarden_offset_seconds{job="clockwarden"}) >= 0.1)
+            unless clockwarden_leap_slew_seconds{job="clockwarden"}
           for: 10m
           labels:
             severity: warning
             service: clockwarden
           annotations:
-            summary: The clock of {{ $labels.instance }} has been slewed for over 10 minutes, now at {{ $value | printf "%.0f" }} ppm
+            summary: The clock of {{ $labels.instance }} is still being slewed, at {{ $value | printf "%.0f" }} ppm
             runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clocklongslew
         - alert: ClockNeverSynchronised
           expr: |-
@@ -109,17 +133,26 @@ spec:
             or clockwarden_sample_age_seconds{job="clockwarden"} and ignoring (reason) clockwarden_reason{job="clockwarden", reason="sources_lost"} == 1)
             unless ignoring (reason) clockwarden_reason{job="clockwarden", reason="chrony_unreachable"} == 1
             unless ignoring (reason) clockwarden_reason{job="clockwarden", reason="daemon_unreachable"} == 1
-          for: 10m
+          for: 7m
           labels:
             severity: critical
             service: clockwarden
           annotations:
             summary: '{{ $labels.instance }} has no usable time source, and its last sample is {{ $value | humanizeDuration }} old. {{ with printf `floor(clockwarden_holdover_remaining_seconds{job=%[1]q, instance=%[2]q} / 60) * 60` $labels.job $labels.instance | query }}It stays safe for {{ . | first | value | humanizeDuration }} more.{{ else }}{{ with printf `clockwarden_safe{job=%[1]q, instance=%[2]q} == 0` $labels.job $labels.instance | query }}It refuses work ({{ range $index, $reason := printf `clockwarden_reason{job=%[1]q, instance=%[2]q} == 1` $labels.job $labels.instance | query | sortByLabel "reason" }}{{ if $index }}, {{ end }}{{ $reason | label "reason" }}{{ end }}){{ with printf `round(timestamp(clockwarden_retry_after_seconds{job=%[1]q, instance=%[2]q}) + clockwarden_retry_after_seconds{job=%[1]q, instance=%[2]q}) unless on (instance) clockwarden_reason{job=%[1]q, instance=%[2]q, reason!~"step_backward|step_forward|resumed|bound_unmeasured"} == 1` $labels.job $labels.instance | query }}, and recovers by itself at {{ . | first | value | humanizeTimestamp | reReplaceAll " [+]0000" "" }}.{{ else }}{{ with printf `round(timestamp(clockwarden_retry_after_seconds{job=%[1]q, instance=%[2]q}) + clockwarden_retry_after_seconds{job=%[1]q, instance=%[2]q})` $labels.job $labels.instance | query }} at least until {{ . | first | value | humanizeTimestamp | reReplaceAll " [+]0000" "" }}, and{{ end }} until its clock is known to be right.{{ end }}{{ else }}It still takes work.{{ end }}{{ end }}'
             runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clocksourceslost
+        - alert: ClockReferenceLost
+          expr: clockwarden_reference_clock_up{job="clockwarden"} == 0 and ignoring (source_address) clockwarden_sources_reachable{job="clockwarden"} > 0
+          for: 10m
+          labels:
+            severity: warning
+            service: clockwarden
+          annotations:
+            summary: "{{ $labels.instance }} has lost its reference clock {{ $labels.source_address }}, and follows its other sources"
+            runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clockreferencelost
         - alert: ClockTooFewSources
           expr: |-
             clockwarden_sources_reachable{job="clockwarden"} > 0 < 3
-            and sum without (state) (clockwarden_sources{job="clockwarden"}) + (clockwarden_sources_unresolved{job="clockwarden"} or clockwarden_sources_reachable{job="clockwarden"} * 0) > 1
+            < sum without (state) (clockwarden_sources{job="clockwarden"}) + (clockwarden_sources_unresolved{job="clockwarden"} or clockwarden_sources_reachable{job="clockwarden"} * 0)
           for: 30m
           labels:
             severity: warning
@@ -140,8 +173,8 @@ spec:
             summary: The source {{ $labels.source_address }} of {{ $labels.instance }} disagrees with the others, by {{ $value | humanizeDuration }}
             runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clockfalseticker
         - alert: ClockHoldoverRunningOut
-          expr: clockwarden_holdover_remaining_seconds{job="clockwarden"} < 4 * 3600
-          for: 2m
+          expr: 'clockwarden_holdover_remaining_seconds{job="clockwarden"} < 14400 # threshold: holdover'
+          for: 7m
           labels:
             severity: critical
             service: clockwarden
@@ -205,7 +238,7 @@ spec:
         - alert: ClockCollectorDown
           expr: |-
             sum without (reason) (clockwarden_collector_errors_total{job="clockwarden"}) and clockwarden_collector_up{job="clockwarden", collector!~"chrony|ntpd|ntpd-rs|timesyncd|resample"} == 0
-            unless (clockwarden_collector_up{job="clockwarden", collector="chrony_config"} and ignoring (collector, evidence) clockwarden_evidence{job="clockwarden", evidence="chrony"} == 0)
+            unless ignoring (reason) clockwarden_collector_errors_total{job="clockwarden", collector="chrony_config", reason="malformed"} == 0
           for: 15m
           labels:
             severity: warning
@@ -215,7 +248,7 @@ spec:
             runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clockcollectordown
         - alert: ClockAgentDown
           expr: up{job="clockwarden"} == 0
-          for: 2m
+          for: 5m
           labels:
             severity: critical
             service: clockwarden
@@ -223,13 +256,15 @@ spec:
             summary: The agent on {{ $labels.instance }} has not answered {{ with printf `round(max_over_time((timestamp(up{job=%[1]q, instance=%[2]q}) and up{job=%[1]q, instance=%[2]q} == 1)[1h:15s])) or round(max_over_time((timestamp(up{job=%[1]q, instance=%[2]q}) and up{job=%[1]q, instance=%[2]q} == 1)[1d:1m]))` $labels.job $labels.instance | query }}since {{ . | first | value | humanizeTimestamp | reReplaceAll " [+]0000" "" }}{{ else }}for a day, or ever{{ end }}
             runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clockagentdown
         - alert: ClockRiskyConfig
-          expr: clockwarden_config_risk{job="clockwarden", code=~"steps_any_time|slow_slew|mixed_sources|mixed_smearing|local_reference|cmdport_closed|exits_on_large_offset"} == 1
+          expr: |-
+            clockwarden_config_warning{job="clockwarden"}
+            unless ignoring (code, evidence) clockwarden_evidence{job="clockwarden", evidence!~"chrony|kernel|witness|none"} == 1
           for: 1h
           labels:
             severity: warning
             service: clockwarden
           annotations:
-            summary: chrony's config on {{ $labels.instance }} has had the risk {{ $labels.code }} for over 1 hour
+            summary: chrony's config on {{ $labels.instance }} has the risk {{ $labels.code }}
             runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clockriskyconfig
         - alert: ClockOverrideLeftOn
           expr: clockwarden_safe{job="clockwarden"} and ignoring (state) clockwarden_state{job="clockwarden", state="override"} == 1
@@ -238,7 +273,7 @@ spec:
             severity: warning
             service: clockwarden
           annotations:
-            summary: "{{ $labels.instance }} has been declared {{ if eq $value 1.0 }}safe{{ else }}unsafe{{ end }} by an override for over 1 hour"
+            summary: "{{ $labels.instance }} is still declared {{ if eq $value 1.0 }}safe{{ else }}unsafe{{ end }} by an override"
             runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clockoverridelefton
     - name: clockwarden-fleet
       interval: 30s
@@ -264,8 +299,8 @@ spec:
             runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clockfleetrefusing
         - alert: ClockHostsDisagree
           expr: |-
-            ((clamp_max(clockwarden_time_seconds{job="clockwarden"} - timestamp(clockwarden_time_seconds{job="clockwarden"}), 0) + clamp_min(clockwarden_time_seconds{job="clockwarden"} - timestamp(clockwarden_time_seconds{job="clockwarden"}) - scrape_duration_seconds{job="clockwarden"}, 0)) - on (job) group_left () quantile by (job) (0.5, (clamp_max(clockwarden_time_seconds{job="clockwarden"} - timestamp(clockwarden_time_seconds{job="clockwarden"}), 0) + clamp_min(clockwarden_time_seconds{job="clockwarden"} - timestamp(clockwarden_time_seconds{job="clockwarden"}) - scrape_duration_seconds{job="clockwarden"}, 0)))) > 1
-            or ((clamp_max(clockwarden_time_seconds{job="clockwarden"} - timestamp(clockwarden_time_seconds{job="clockwarden"}), 0) + clamp_min(clockwarden_time_seconds{job="clockwarden"} - timestamp(clockwarden_time_seconds{job="clockwarden"}) - scrape_duration_seconds{job="clockwarden"}, 0)) - on (job) group_left () quantile by (job) (0.5, (clamp_max(clockwarden_time_seconds{job="clockwarden"} - timestamp(clockwarden_time_seconds{job="clockwarden"}), 0) + clamp_min(clockwarden_time_seconds{job="clockwarden"} - timestamp(clockwarden_time_seconds{job="clockwarden"}) - scrape_duration_seconds{job="clockwarden"}, 0)))) < -1
+            ((clamp_max(clockwarden_time_seconds{job="clockwarden"} - timestamp(clockwarden_time_seconds{job="clockwarden"}), 0) + clamp_min(clockwarden_time_seconds{job="clockwarden"} - timestamp(clockwarden_time_seconds{job="clockwarden"}) - scrape_duration_seconds{job="clockwarden"}, 0)) - on (job) group_left () quantile by (job) (0.5, (clamp_max(clockwarden_time_seconds{job="clockwarden"} - timestamp(clockwarden_time_seconds{job="clockwarden"}), 0) + clamp_min(clockwarden_time_seconds{job="clockwarden"} - timestamp(clockwarden_time_seconds{job="clockwarden"}) - scrape_duration_seconds{job="clockwarden"}, 0)))) > 1 # threshold: disagreement
+            or ((clamp_max(clockwarden_time_seconds{job="clockwarden"} - timestamp(clockwarden_time_seconds{job="clockwarden"}), 0) + clamp_min(clockwarden_time_seconds{job="clockwarden"} - timestamp(clockwarden_time_seconds{job="clockwarden"}) - scrape_duration_seconds{job="clockwarden"}, 0)) - on (job) group_left () quantile by (job) (0.5, (clamp_max(clockwarden_time_seconds{job="clockwarden"} - timestamp(clockwarden_time_seconds{job="clockwarden"}), 0) + clamp_min(clockwarden_time_seconds{job="clockwarden"} - timestamp(clockwarden_time_seconds{job="clockwarden"}) - scrape_duration_seconds{job="clockwarden"}, 0)))) < -1 # threshold: disagreement
           for: 10m
           labels:
             severity: critical
@@ -275,8 +310,8 @@ spec:
             runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clockhostsdisagree
         - alert: ClockDisagreesWithPrometheus
           expr: |-
-            quantile by (job) (0.5, (clamp_max(clockwarden_time_seconds{job="clockwarden"} - timestamp(clockwarden_time_seconds{job="clockwarden"}), 0) + clamp_min(clockwarden_time_seconds{job="clockwarden"} - timestamp(clockwarden_time_seconds{job="clockwarden"}) - scrape_duration_seconds{job="clockwarden"}, 0))) > 1
-            or quantile by (job) (0.5, (clamp_max(clockwarden_time_seconds{job="clockwarden"} - timestamp(clockwarden_time_seconds{job="clockwarden"}), 0) + clamp_min(clockwarden_time_seconds{job="clockwarden"} - timestamp(clockwarden_time_seconds{job="clockwarden"}) - scrape_duration_seconds{job="clockwarden"}, 0))) < -1
+            quantile by (job) (0.5, (clamp_max(clockwarden_time_seconds{job="clockwarden"} - timestamp(clockwarden_time_seconds{job="clockwarden"}), 0) + clamp_min(clockwarden_time_seconds{job="clockwarden"} - timestamp(clockwarden_time_seconds{job="clockwarden"}) - scrape_duration_seconds{job="clockwarden"}, 0))) > 1 # threshold: disagreement
+            or quantile by (job) (0.5, (clamp_max(clockwarden_time_seconds{job="clockwarden"} - timestamp(clockwarden_time_seconds{job="clockwarden"}), 0) + clamp_min(clockwarden_time_seconds{job="clockwarden"} - timestamp(clockwarden_time_seconds{job="clockwarden"}) - scrape_duration_seconds{job="clockwarden"}, 0))) < -1 # threshold: disagreement
           for: 10m
           labels:
             severity: warning
@@ -300,7 +335,7 @@ spec:
             severity: warning
             service: clockwarden
           annotations:
-            summary: No target has matched the selector of the clockwarden rules for 10 minutes, so none of them can fire
+            summary: No target matches the selector of the clockwarden rules, so none of them can fire
             runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clockagentsabsent
     - name: clockwarden-jobs
       interval: 30s

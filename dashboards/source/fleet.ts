@@ -7,6 +7,7 @@ import {
 import { SKEW, selecting, skewFromPrometheus } from '../../rules/source/queries.ts';
 import { jobsRow } from './jobs.ts';
 import {
+  fixedColour,
   graphPanel,
   labelVariable,
   linkTo,
@@ -27,6 +28,12 @@ const withinLimit = select('clockwarden_within_limit_seconds', 'limit="0.1"');
 const skew = skewFromPrometheus(select);
 const recordedSkew = select(SKEW);
 const recentStep = (matchers?: string) => select('clockwarden_largest_recent_step_seconds', matchers);
+/** Programs refuse work where no agent answers, so such a host is not safe. */
+const silent = `(${select('up')} unless ${safe})`;
+const withReason = (series: string, reason: string) => `label_replace(${series}, "reason", "${reason}", "", "")`;
+const unanswered = withReason(`1 + 0 * ${silent}`, 'agent_unreachable');
+/** An empty table says that all is well, so it may not be empty for want of hosts. */
+const noHosts = withReason(`absent(${select('up')})`, 'no target matches');
 const ANY_IS_BAD: PanelSpec['thresholds'] = ['green', [1, 'red']];
 const TIME_ERROR: PanelSpec['thresholds'] = ['green', [0.1, 'yellow'], [1, 'red']];
 const SIGNED_ERROR: PanelSpec['thresholds'] = ['red', [-1, 'yellow'], [-0.1, 'green'], [0.1, 'yellow'], [1, 'red']];
@@ -50,10 +57,10 @@ const panels = [
   headline('Hosts', 'Agents that answered the last scrape.', 'none', ['text'], `count(${safe})`),
   headline(
     'Unsafe',
-    'Hosts whose /healthz is 503. Their lock clients start nothing new.',
+    'Hosts whose /healthz is 503, or whose agent does not answer. Their lock clients start nothing new.',
     'none',
     ANY_IS_BAD,
-    `sum(1 - ${safe})`,
+    `sum(1 - (${safe} or 0 * ${silent}))`,
   ),
   headline(
     'In holdover',
@@ -86,7 +93,7 @@ const panels = [
     width: 12,
     empty: 'Every host is safe',
     queries: {
-      '': `topk(200, max by (instance, state, reason) ((${select('clockwarden_reason')} == 1 and on (instance) ${safe} == 0) * on (instance) group_left (state) (${select('clockwarden_state')} == 1)))`,
+      '': `topk(200, max by (instance, state, reason) ((${select('clockwarden_reason')} == 1 and on (instance) ${safe} == 0) * on (instance) group_left (state) (${select('clockwarden_state')} == 1) or ${unanswered})) or ${noHosts}`,
     },
   }),
   graphPanel({
@@ -96,7 +103,7 @@ const panels = [
     thresholds: ['green'],
     width: 12,
     empty: 'No host gives a reason',
-    queries: { '{{reason}}': `sum by (reason) (${select('clockwarden_reason')}) > 0` },
+    queries: { '{{reason}}': `sum by (reason) (${select('clockwarden_reason')} or ${unanswered}) > 0` },
   }).min(0),
 
   withStateColours(
@@ -106,9 +113,10 @@ const panels = [
       unit: 'none',
       thresholds: ['green'],
       width: 12,
-      queries: { '{{state}}': `sum by (state) (${select('clockwarden_state')})` },
+      queries: { '{{state}}': `sum by (state) (${select('clockwarden_state')})`, 'no answer': `count(${silent})` },
     })
       .stacking(new StackingConfigBuilder().mode(StackingMode.Normal))
+      .overrideByName('no answer', [fixedColour('gray')])
       .fillOpacity(60)
       .lineWidth(0)
       .min(0),
@@ -135,7 +143,7 @@ const panels = [
     width: 12,
     empty: 'Every host stayed within 100 ms',
     queries: {
-      'within it for': `bottomk(200, (max by (instance) (${withinLimit}) or 0 * max by (instance) (${select('up')})) < $__range_s)`,
+      'within it for': `bottomk(200, (max by (instance) (${withinLimit}) or 0 * max by (instance) (${select('up')})) < $__range_s) or 0 * ${noHosts}`,
     },
   }),
   graphPanel({

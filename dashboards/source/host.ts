@@ -170,7 +170,7 @@ const panels = [
     unit: 'none',
     thresholds: ['yellow'],
     width: 6,
-    empty: 'None found',
+    empty: 'None is reported',
     queries: { '': `max by (code) (${own('config_risk')} == 1)` },
   }),
   tablePanel({

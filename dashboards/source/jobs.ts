@@ -1,4 +1,5 @@
-// These series come from `clockwarden jobs`, not from the agents, so the dashboard's variables do not narrow them.
+// These series come from `clockwarden jobs` and from each replica of an application, not from the agents. So the
+// dashboard's variables do not narrow them.
 import { RowBuilder } from '@grafana/grafana-foundation-sdk/dashboard';
 import { graphPanel, tablePanel } from './parts.ts';
 
@@ -31,7 +32,7 @@ export const jobsRow = [
     unit: 's',
     thresholds: ['text'],
     width: 8,
-    empty: NO_DATA,
+    empty: `${NO_DATA}, or of your application`,
     queries: { age: 'topk(20, time() - max by (job_name) (clockwarden_job_last_success_timestamp_seconds))' },
   }),
 ].reduce((row, panel) => row.withPanel(panel), new RowBuilder('Jobs'));

@@ -15,14 +15,22 @@ const OF_A_WRONG_CLOCK: AlertName[] = [
  * sources do not silence the news that the host is about to refuse work, or has begun to.
  */
 const ON_THE_HOST: Partial<Record<AlertName, readonly AlertName[]>> = {
-  ClockRollback: [...OF_A_WRONG_CLOCK, 'ClockCorrectionPending', 'ClockForwardStep', 'ClockRepeatedSteps'],
+  ClockRollback: [
+    ...OF_A_WRONG_CLOCK,
+    'ClockCorrectionPending',
+    'ClockSmallRollback',
+    'ClockForwardStep',
+    'ClockRepeatedSteps',
+  ],
   ClockCorrectionPending: [...OF_A_WRONG_CLOCK, 'ClockSourcesLost'],
   ClockNeverSynchronised: ['ClockUnsafeTooLong', 'ClockTooFewSources', 'ClockHostsDisagree'],
   ClockTimeImplausible: [...OF_A_WRONG_CLOCK, 'ClockForwardStep'],
   ClockChronydDown: ['ClockErrorBoundHigh'],
   ClockDaemonDown: ['ClockErrorBoundHigh'],
   ClockSourcesLost: ['ClockErrorBoundHigh', 'ClockTooFewSources'],
+  ClockReferenceLost: ['ClockTooFewSources'],
   ClockUnsafeTooLong: ['ClockErrorBoundHigh', 'ClockHostsDisagree'],
+  ClockOftenUnsafe: ['ClockErrorBoundHigh'],
 };
 
 /** What each explains anywhere in its job. */

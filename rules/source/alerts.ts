@@ -3,11 +3,12 @@ import { hostRules } from './host-rules.ts';
 import { jobRules } from './job-rules.ts';
 import type { Select } from './queries.ts';
 import { stepRules } from './step-rules.ts';
+import type { Threshold } from './thresholds.ts';
 
-export const ruleGroups = (select: Select) => ({
-  steps: stepRules(select),
-  hosts: hostRules(select),
-  fleet: fleetRules(select),
+export const ruleGroups = (select: Select, threshold: Threshold) => ({
+  steps: stepRules(select, threshold),
+  hosts: hostRules(select, threshold),
+  fleet: fleetRules(select, threshold),
   jobs: jobRules(),
 });
 

@@ -8,7 +8,9 @@ const PASSING: ReasonCode[] = ['step_backward', 'step_forward', 'resumed', 'boun
 
 /** Selects the alert's own host, once `query` has filled it in. */
 const own = selecting('job=%[1]q, instance=%[2]q');
-const query = (expr: string) => `printf \`${expr}\` $labels.job $labels.instance | query`;
+/** In vmalert a missing label is nil, which printf would not quote. */
+const eventFor = (expr: string) => (expr.includes('%[3]q') ? ' (or $labels.event "")' : '');
+const query = (expr: string) => `printf \`${expr}\` $labels.job $labels.instance${eventFor(expr)} | query`;
 const given = (expr: string, text: string, otherwise = '') =>
   `{{ with ${query(expr)} }}${text}${otherwise && `{{ else }}${otherwise}`}{{ end }}`;
 
@@ -28,18 +30,19 @@ const recovery = given(
 /** Why the host refuses work, and for how long. */
 export const refusal = (otherwise = '') => given(`${safe} == 0`, `It refuses work (${reasons})${recovery}`, otherwise);
 
-/** Ends a sentence on the largest recent step with its time and cause, and says what the host is doing now. */
-export function stepDetails(direction: 'backward' | 'forward'): string {
-  const madeAt = instant(own('clockwarden_largest_recent_step_age_seconds', `direction="${direction}"`), '-');
-  const size = own('clockwarden_largest_recent_step_seconds', `direction="${direction}"`);
-  // The alert outlasts the gauge by 2 minutes, in which the gauge may describe a smaller step.
-  const made = given(
-    `${madeAt} and on (instance) ${size} >= 0.99 * max_over_time(${size}[2m])`,
-    ` at ${INSTANT} (cause: {{ . | first | label "cause" }})`,
-  );
-  const takesWork = given(`${own('clockwarden_state', 'state="override"')} == 1`, ', by an override', ' again');
-  return `${made}. ${refusal(given(safe, `It takes work${takesWork}.`, 'Its agent does not answer now.'))}`;
-}
+const made = given(
+  instant(own('clockwarden_recent_step_age_seconds', 'event=%[3]q'), '-'),
+  ` at ${INSTANT} (cause: {{ . | first | label "cause" }})`,
+);
+const takesWork = given(`${own('clockwarden_state', 'state="override"')} == 1`, ', by an override', ' again');
+/** Ends a sentence on a step with its time and cause, and says what the host is doing now. */
+export const STEP_DETAILS = `${made}. ${refusal(given(safe, `It takes work${takesWork}.`, 'Its agent does not answer now.'))}`;
+
+export const CORRECTION_DETAILS = given(
+  `${own('clockwarden_reason', 'reason="correction_pending"')} == 1`,
+  'which may come as a step',
+  'which is not yet complete',
+);
 
 export const STAYS_SAFE = given(
   `floor(${own('clockwarden_holdover_remaining_seconds')} / 60) * 60`,

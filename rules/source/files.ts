@@ -3,19 +3,23 @@ import { INHIBIT_RULES, OUR_LABEL, ROUTES, WHOLE_CONFIG } from './alertmanager.t
 import { ruleGroups } from './alerts.ts';
 import type { Group } from './group.ts';
 import { selecting } from './queries.ts';
+import { marking, THRESHOLDS, type Thresholds } from './thresholds.ts';
 
 export interface RuleOptions {
   readonly selector: string;
   readonly runbookUrl: string;
+  readonly thresholds: Thresholds;
 }
 
 export const DEFAULTS: RuleOptions = {
   selector: 'job="clockwarden"',
   runbookUrl: 'file:///usr/share/doc/clockwarden/docs/runbooks.md',
+  thresholds: THRESHOLDS,
 };
 
-export function prometheusGroups({ selector, runbookUrl }: RuleOptions) {
-  return Object.entries<Group>(ruleGroups(selecting(selector))).map(([name, { interval, records, alerts }]) => ({
+export function prometheusGroups({ selector, runbookUrl, thresholds }: RuleOptions) {
+  const groups = ruleGroups(selecting(selector), marking(thresholds));
+  return Object.entries<Group>(groups).map(([name, { interval, records, alerts }]) => ({
     name: `clockwarden-${name}`,
     interval,
     rules: [

@@ -1,9 +1,9 @@
 import { COUNT, type Group, HOST, TIME } from './group.ts';
 import { type Select, SKEW, skewFromPrometheus } from './queries.ts';
+import type { Threshold } from './thresholds.ts';
 
-const outsideASecond = (expr: string): string => `${expr} > 1\nor ${expr} < -1`;
-
-export function fleetRules(select: Select) {
+export function fleetRules(select: Select, threshold: Threshold) {
+  const apart = (expr: string) => `${expr} > ${threshold('disagreement')}\nor ${expr} < -${threshold('disagreement')}`;
   const skew = `(${skewFromPrometheus(select)})`;
   const median = `quantile by (job) (0.5, ${skew})`;
   const hosts = `count by (job) (${select('clockwarden_safe')})`;
@@ -26,13 +26,13 @@ unless sum by (job) (max without (reason) (${select('clockwarden_reason', 'reaso
         summary: `${COUNT} hosts of {{ $labels.job }}, over half of them, refuse work`,
       },
       ClockHostsDisagree: {
-        expr: outsideASecond(`(${skew} - on (job) group_left () ${median})`),
+        expr: apart(`(${skew} - on (job) group_left () ${median})`),
         for: '10m',
         severity: 'critical',
         summary: `The clock of ${HOST} differs from the median of its job by ${TIME}`,
       },
       ClockDisagreesWithPrometheus: {
-        expr: outsideASecond(median),
+        expr: apart(median),
         for: '10m',
         severity: 'warning',
         summary: `The hosts of {{ $labels.job }} differ from Prometheus's clock by ${TIME}`,
@@ -47,7 +47,7 @@ unless sum by (job) (max without (reason) (${select('clockwarden_reason', 'reaso
         expr: `absent(${select('up')})`,
         for: '10m',
         severity: 'warning',
-        summary: 'No target has matched the selector of the clockwarden rules for 10 minutes, so none of them can fire',
+        summary: 'No target matches the selector of the clockwarden rules, so none of them can fire',
       },
     },
   } satisfies Group;

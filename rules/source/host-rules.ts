@@ -1,17 +1,23 @@
-import { WARNING_CODES } from '../../agent/evidence/chrony/config/risks.ts';
 import { DAEMON_IDS } from '../../base/health.ts';
 import { refusal, SILENT_SINCE, STAYS_SAFE } from './details.ts';
 import { type Alert, COUNT, type Group, HOST, SHARE, TIME } from './group.ts';
 import { rise, type Select } from './queries.ts';
+import type { Threshold } from './thresholds.ts';
 
-export function hostRules(select: Select) {
+/** The agent tries its silent servers again for 6.4 minutes, so an outage that is over by then pages nobody. */
+const WHILE_SOURCES_ARE_TRIED = '7m';
+
+export function hostRules(select: Select, threshold: Threshold) {
   const inState = (state: string) => `ignoring (state) ${select('clockwarden_state', `state="${state}"`)} == 1`;
   const withReason = (reason: string) => `ignoring (reason) ${select('clockwarden_reason', `reason="${reason}"`)} == 1`;
-  const [safe, sampleAge, slew] = ['safe', 'sample_age_seconds', 'slew_ppm'].map((name) =>
-    select(`clockwarden_${name}`),
-  );
+  const safe = select('clockwarden_safe');
+  const [sampleAge, slew] = ['sample_age_seconds', 'slew_ppm'].map((name) => select(`clockwarden_${name}`));
+  const up = select('up');
+  // It is the same on every host, and is what the config asks for.
+  const slewsLeap = select('clockwarden_leap_slew_seconds');
+  const refuses = `${up} unless ${up} * ${safe} == 1 unless ${inState('override')}`;
   const reachable = select('clockwarden_sources_reachable');
-  const configured = `sum without (state) (${select('clockwarden_sources')})`;
+  const configured = `sum without (state) (${select('clockwarden_sources')}) + (${select('clockwarden_sources_unresolved')} or ${reachable} * 0)`;
   const errors = `sum without (reason) (${select('clockwarden_collector_errors_total')})`;
   // A host that is ok on the kernel's evidence has a daemon that works, and only cannot be asked.
   const daemonDown = (reason: string, name: string): Alert => ({
@@ -30,20 +36,31 @@ unless ignoring (state) (${select('clockwarden_state', 'state="ok"')} == 1 and i
         expr: `1 - avg_over_time(${safe}[1h]) and ${safe} == 0\nunless ${inState('override')}`,
         for: '5m',
         severity: 'critical',
-        summary: `${HOST} has refused work for over 5 minutes, and for ${SHARE} of the last hour. ${refusal()}`,
+        summary: `${HOST} has refused work for too long, and for ${SHARE} of the last hour. ${refusal()}`,
+      },
+      ClockOftenUnsafe: {
+        // Each short recovery starts the wait of the other alerts again.
+        expr: `30 * count_over_time((${refuses})[1h:30s]) > 360
+and resets(${safe}[1h]) + resets(${up}[1h]) >= 3`,
+        severity: 'critical',
+        summary: `${HOST} has refused work or not answered again and again, for ${TIME} of the last hour`,
       },
       ClockErrorBoundHigh: {
-        expr: `${select('clockwarden_error_bound_seconds')} > ${select('clockwarden_max_error_seconds')} / 2`,
+        // The window bridges one good poll among bad ones.
+        expr: `max_over_time(${select('clockwarden_error_bound_seconds')}[2m])
+> clamp_max(${select('clockwarden_max_error_seconds')} / 2, ${threshold('accuracy')}
+) unless ${slewsLeap}`,
         for: '10m',
         severity: 'warning',
-        summary: `The clock of ${HOST} may be wrong by ${TIME}, over half of its limit`,
+        summary: `The clock of ${HOST} may be wrong by ${TIME}`,
       },
       ClockLongSlew: {
         // The second half is for a low maxslewrate.
-        expr: `abs(${slew}) >= 1000\nor abs(${slew}) >= 10 and abs(${select('clockwarden_offset_seconds')}) >= 0.1`,
+        expr: `(abs(${slew}) >= 1000\nor abs(${slew}) >= 10 and abs(${select('clockwarden_offset_seconds')}) >= 0.1)
+unless ${slewsLeap}`,
         for: '10m',
         severity: 'warning',
-        summary: `The clock of ${HOST} has been slewed for over 10 minutes, now at ${COUNT} ppm`,
+        summary: `The clock of ${HOST} is still being slewed, at ${COUNT} ppm`,
       },
       ClockNeverSynchronised: {
         expr: `${select('clockwarden_host_uptime_seconds')}\nand ${inState('unknown')}`,
@@ -56,13 +73,19 @@ unless ignoring (state) (${select('clockwarden_state', 'state="ok"')} == 1 and i
 or ${sampleAge} and ${withReason('sources_lost')})
 unless ${withReason('chrony_unreachable')}
 unless ${withReason('daemon_unreachable')}`,
-        for: '10m',
+        for: WHILE_SOURCES_ARE_TRIED,
         severity: 'critical',
         summary: `${HOST} has no usable time source, and its last sample is ${TIME} old. ${STAYS_SAFE}`,
       },
+      ClockReferenceLost: {
+        expr: `${select('clockwarden_reference_clock_up')} == 0 and ignoring (source_address) ${reachable} > 0`,
+        for: '10m',
+        severity: 'warning',
+        summary: `${HOST} has lost its reference clock {{ $labels.source_address }}, and follows its other sources`,
+      },
       ClockTooFewSources: {
-        // One source alone is how cloud hosts are meant to be set up.
-        expr: `${reachable} > 0 < 3\nand ${configured} + (${select('clockwarden_sources_unresolved')} or ${reachable} * 0) > 1`,
+        // A host that has all of its sources is as it was meant to be, however few they are.
+        expr: `${reachable} > 0 < 3\n< ${configured}`,
         for: '30m',
         severity: 'warning',
         summary: `${HOST} reaches ${COUNT} of its time sources, and it takes 3 to outvote a wrong one`,
@@ -77,8 +100,8 @@ and ignoring (source_state) ${select('clockwarden_source_reach_ratio', 'source_s
         summary: `The source {{ $labels.source_address }} of ${HOST} disagrees with the others, by ${TIME}`,
       },
       ClockHoldoverRunningOut: {
-        expr: `${select('clockwarden_holdover_remaining_seconds')} < 4 * 3600`,
-        for: '2m',
+        expr: `${select('clockwarden_holdover_remaining_seconds')} < ${threshold('holdover')}`,
+        for: WHILE_SOURCES_ARE_TRIED,
         severity: 'critical',
         summary: `${HOST} has no time source, and will refuse work in ${TIME}`,
       },
@@ -105,31 +128,34 @@ and ${withReason('witness_disagrees')}`,
         summary: `The machine ${HOST} was paused, and its clock fell behind; the count in 15 minutes is ${COUNT}`,
       },
       ClockCollectorDown: {
-        // A daemon has its own alert, and a host without chronyd has no config to read. Rounds are rare, so
-        // a failed one would stand for days.
+        // A daemon has its own alert. Rounds are rare, so a failed one would stand for days. Healthy hosts have no
+        // config of chrony, or keep it from the agent.
         expr: `${errors} and ${select('clockwarden_collector_up', `collector!~"${DAEMON_IDS.join('|')}|resample"`)} == 0
-unless (${select('clockwarden_collector_up', 'collector="chrony_config"')} and ignoring (collector, evidence) ${select('clockwarden_evidence', 'evidence="chrony"')} == 0)`,
+unless ignoring (reason) ${select('clockwarden_collector_errors_total', 'collector="chrony_config", reason="malformed"')} == 0`,
         for: '15m',
         severity: 'warning',
         summary: `The {{ $labels.collector }} collector on ${HOST} is down, with an error count of ${COUNT}`,
       },
       ClockAgentDown: {
-        expr: `${select('up')} == 0`,
-        for: '2m',
+        expr: `${up} == 0`,
+        // As long as a host may refuse work, and longer than most reboots.
+        for: '5m',
         severity: 'critical',
         summary: `The agent on ${HOST} has not answered ${SILENT_SINCE}`,
       },
       ClockRiskyConfig: {
-        expr: `${select('clockwarden_config_risk', `code=~"${WARNING_CODES.join('|')}"`)} == 1`,
+        // A host that another daemon keeps may have a config left over.
+        expr: `${select('clockwarden_config_warning')}
+unless ignoring (code, evidence) ${select('clockwarden_evidence', 'evidence!~"chrony|kernel|witness|none"')} == 1`,
         for: '1h',
         severity: 'warning',
-        summary: `chrony's config on ${HOST} has had the risk {{ $labels.code }} for over 1 hour`,
+        summary: `chrony's config on ${HOST} has the risk {{ $labels.code }}`,
       },
       ClockOverrideLeftOn: {
         expr: `${safe} and ${inState('override')}`,
         for: '1h',
         severity: 'warning',
-        summary: `${HOST} has been declared {{ if eq $value 1.0 }}safe{{ else }}unsafe{{ end }} by an override for over 1 hour`,
+        summary: `${HOST} is still declared {{ if eq $value 1.0 }}safe{{ else }}unsafe{{ end }} by an override`,
       },
     },
   } satisfies Group;

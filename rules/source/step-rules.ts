@@ -1,9 +1,7 @@
-import { stepDetails } from './details.ts';
+import { CORRECTION_DETAILS, STEP_DETAILS } from './details.ts';
 import { COUNT, type Group, HOST, TIME } from './group.ts';
 import { rise, type Select } from './queries.ts';
-
-/** A step of exactly 1 s or 100 ms can be measured a fraction of a millisecond short. */
-const [ONE_SECOND, TENTH_OF_A_SECOND] = [0.9995, 0.0995];
+import type { Threshold } from './thresholds.ts';
 
 const RECENT_STEP = 'instance_direction:clockwarden_largest_recent_step_seconds:max2m';
 
@@ -11,43 +9,55 @@ const RECENT_STEP = 'instance_direction:clockwarden_largest_recent_step_seconds:
  * These read gauges that the agent keeps across restarts. A counter's increase would miss a step that came before the
  * first scrape, or while the agent was down.
  */
-export function stepRules(select: Select) {
+export function stepRules(select: Select, threshold: Threshold) {
   // The window bridges a failed scrape, or a restart of the agent.
-  const recent = (matchers?: string) =>
-    `max_over_time(${select('clockwarden_largest_recent_step_seconds', matchers)}[2m])`;
+  const recent = (name: string, matchers?: string) => `max_over_time(${select(`clockwarden_${name}`, matchers)}[2m])`;
+  const largest = (matchers?: string) => recent('largest_recent_step_seconds', matchers);
+  // Alertmanager tells only of a new alert, so each step is one. The rules may be newer than an agent, which names none.
+  function steps(direction: string): string {
+    const [each, ofAll] = [
+      recent('recent_step_seconds', `direction="${direction}"`),
+      largest(`direction="${direction}"`),
+    ];
+    return `(${each}\nor ${ofAll}\nunless ignoring (event) ${each}) > 0`;
+  }
+  // A step can be measured a fraction of a millisecond short.
+  const size = (name: 'rollback' | 'step') => `-0.0005 + ${threshold(name)}`;
+  const offset = select('clockwarden_offset_seconds');
   return {
     interval: '15s',
-    records: { [RECENT_STEP]: recent() },
+    records: { [RECENT_STEP]: largest() },
     alerts: {
       ClockRollback: {
-        expr: `${recent('direction="backward"')} >= ${ONE_SECOND}`,
+        expr: `${steps('backward')} >= ${size('rollback')}`,
         severity: 'critical',
-        summary: `The clock of ${HOST} was stepped back ${TIME}${stepDetails('backward')}`,
+        summary: `The clock of ${HOST} was stepped back ${TIME}${STEP_DETAILS}`,
       },
       ClockSmallRollback: {
-        expr: `${recent('direction="backward"')} >= ${TENTH_OF_A_SECOND} < ${ONE_SECOND}`,
+        expr: `${steps('backward')} >= ${size('step')}\n< ${size('rollback')}`,
         severity: 'warning',
-        summary: `The clock of ${HOST} was stepped back ${TIME}${stepDetails('backward')}`,
+        summary: `The clock of ${HOST} was stepped back ${TIME}${STEP_DETAILS}`,
       },
       ClockForwardStep: {
-        expr: `${recent('direction="forward"')} >= ${TENTH_OF_A_SECOND}`,
+        expr: `${steps('forward')} >= ${size('step')}`,
         severity: 'warning',
-        summary: `The clock of ${HOST} was stepped forward ${TIME}${stepDetails('forward')}`,
+        summary: `The clock of ${HOST} was stepped forward ${TIME}${STEP_DETAILS}`,
       },
       ClockRepeatedSteps: {
         // The second half leaves out the steps of a boot.
         expr: `sum without (direction) (${rise(select('clockwarden_steps_total'), '30m')}) >= 3
-and ignoring (direction) ${recent()} > 0`,
+and ignoring (direction) ${largest()} > 0`,
         severity: 'warning',
         summary: `The clock of ${HOST} was stepped ${COUNT} times in 30 minutes`,
       },
       ClockCorrectionPending: {
-        expr: `${select('clockwarden_pending_step_seconds')}
-and ignoring (reason) ${select('clockwarden_reason', 'reason="correction_pending"')} == 1`,
+        // The clock is surely wrong, and not only unproved, when the offset is most of the bound. That lasts through a slew.
+        expr: `-${offset} and abs(${offset}) > ${select('clockwarden_error_bound_seconds')} / 2
+and ignoring (reason) ${select('clockwarden_reason', 'reason=~"correction_pending|error_bound_exceeded"')} == 1`,
         // At boot, chronyd makes its correction within seconds.
         for: '30s',
         severity: 'critical',
-        summary: `The time sources of ${HOST} call for a correction of ${TIME}, which may come as a step`,
+        summary: `The time sources of ${HOST} call for a correction of ${TIME}, ${CORRECTION_DETAILS}`,
       },
     },
   } satisfies Group;

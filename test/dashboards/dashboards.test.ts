@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect } from 'vitest';
 import { STATES } from '../../base/health.ts';
 import { SKEW } from '../../rules/source/queries.ts';
-import { startPrometheus } from '../rig/monitoring.ts';
+import { serve, startPrometheus } from '../rig/monitoring.ts';
 import { ROOT } from '../rig/root.ts';
 import { test } from '../rig/test.ts';
 import { until } from '../rig/until.ts';
@@ -59,6 +59,8 @@ test('every query gives data from a real Prometheus that scrapes real agents in 
     targets: [new URL(agents[state].url).host],
     labels: { instance: state },
   }));
+  const nobody = await serve(rig, (_, response) => response.destroy());
+  static_configs.push({ targets: [nobody], labels: { instance: 'dead' } });
   const prometheus = await startPrometheus(rig, { static_configs, scrape_interval: '1s', scrape_timeout: '1s' });
   await until(
     () => prometheus.query('count_over_time(clockwarden_safe[1m]) >= 3'),
@@ -89,9 +91,19 @@ test('every query gives data from a real Prometheus that scrapes real agents in 
 
   const value = (title) => Number(results[title][0].value[1]);
   const labels = (title, label) => new Set(results[title].map(({ metric }) => metric[label]));
-  expect(['Hosts', 'Unsafe', 'In holdover', 'Agents down'].map(value)).toEqual([6, 3, 1, 0]);
+  expect(['Hosts', 'Unsafe', 'In holdover', 'Agents down'].map(value)).toEqual([6, 4, 1, 1]);
   expect([value('Largest rollback'), value('Spread')]).toEqual([expect.closeTo(30, 1), expect.closeTo(20, -0.5)]);
-  expect(labels('Which hosts are unsafe, and why', 'state')).toEqual(new Set(['settling', 'untrusted', 'unknown']));
+  const UNSAFE = 'Which hosts are unsafe, and why';
+  expect(labels(UNSAFE, 'instance')).toEqual(new Set(['settling', 'untrusted', 'unknown', 'dead']));
+  expect(labels(UNSAFE, 'state')).toEqual(new Set(['settling', 'untrusted', 'unknown', undefined]));
+  // With no rows, the table says that every host is safe.
+  const unsafe = queriesOf(fleet).find(({ title }) => title === UNSAFE);
+  const reasonsOf = async (instance) => (await run(unsafe, instance)).map(({ metric }) => metric.reason);
+  expect(await Promise.all(['ok', 'ok|dead', 'none'].map(reasonsOf))).toEqual([
+    [],
+    ['agent_unreachable'],
+    ['no target matches'],
+  ]);
   expect(labels('State timeline', 'state')).toEqual(new Set(STATES));
   expect(labels('Rollback', 'instance')).toEqual(new Set(['settling']));
 
@@ -103,16 +115,16 @@ test('every query gives data from a real Prometheus that scrapes real agents in 
       () => unprovedFor(1),
       (found) => found.join() === hosts.join(),
     );
-  expect(await unprovedFor(3600)).toEqual(STATES.toSorted());
+  expect(await unprovedFor(3600)).toEqual([...STATES, 'dead'].sort());
   await agents.settling.stop();
-  await expectUnproved('override', 'settling', 'unknown', 'untrusted');
+  await expectUnproved('dead', 'override', 'settling', 'unknown', 'untrusted');
 
   const manual = readFileSync(join(ROOT, 'docs/audit.md'), 'utf8');
   const [unprovedQuery, worstQuery] = manual.match(/^(up\{|max_over_time\().*/gm);
   const hostsOf = async (query) => (await prometheus.query(query)).map(({ metric }) => metric.instance).sort();
   await until(
     () => hostsOf(unprovedQuery.replace('86400', '1')),
-    (found) => found.join() === 'override,settling,unknown,untrusted',
+    (found) => found.filter((host) => host !== 'dead').join() === 'override,settling,unknown,untrusted',
   );
   expect(await hostsOf(`${worstQuery} > 29`)).toEqual(['settling', 'untrusted']);
 });

@@ -10,17 +10,23 @@ import { healthyHost } from '../agent/verdict/simulated-host.ts';
 import { runProcess } from '../rig/process.ts';
 import { ROOT } from '../rig/root.ts';
 import { test } from '../rig/test.ts';
+import { HEALTHY_FLEETS, HEALTHY_SCENARIOS, risksOf } from './healthy-hosts.ts';
 import { JOB_SCENARIOS } from './job-scenarios.ts';
+import { LASTING_FLEETS, LASTING_SCENARIOS } from './lasting-faults.ts';
 import { ALERTS, record } from './recording.ts';
 import { loadVictoriaMetrics } from './vmalert.ts';
 
 const hosts = (count, options?) => () => Array.from({ length: count }, () => healthyHost(options));
-const slowPolls = hosts(1, { chrony: { pollSeconds: 64 } });
 /** promtool's time begins at the first scrape. */
 const at = (time) => `1970-01-01 ${time} UTC`;
-const rollback = (text) => [
+const ofStep = (host, direction, index = 0) => ({
+  instance: 'host0',
+  direction,
+  event: `${host.events('step')[index].id}`,
+});
+const rollback = (host, text, index?) => [
   `The clock of host0 was stepped back ${text}`,
-  { instance: 'host0', direction: 'backward' },
+  ofStep(host, 'backward', index),
 ];
 const undo = (host, ms) => {
   host.step(ms);
@@ -39,20 +45,15 @@ function jobMetricsOn(target) {
 }
 
 const SCENARIOS = {
-  async 'healthy hosts, a cloud host with one source, and hosts without chrony'({ run, fires, targets }) {
-    targets[0].risks = [{ code: 'steps_after_restart' }, { code: 'few_sources' }];
-    for (const { collectors } of targets.slice(2)) {
-      for (const name of ['chrony', 'chrony_config']) collectors[name].fails(new Fault('unavailable', ''));
-    }
-    await run('65m');
-    fires();
-  },
+  ...HEALTHY_SCENARIOS,
+  ...LASTING_SCENARIOS,
   async 'a rollback pages at the next scrape, and resolves'({ run, fires }, host) {
     await run('1m');
     undo(host, -1000);
     await run('15s');
     fires({
       ClockRollback: rollback(
+        host,
         `1s at ${at('00:00:45')} (cause: unknown). It refuses work (step_forward), and recovers by itself at ${at('00:01:15')}.`,
       ),
       ClockForwardStep: 1,
@@ -68,7 +69,9 @@ const SCENARIOS = {
     await run('15s');
     fires({
       ClockSmallRollback: rollback(
+        host,
         `100ms at ${at('00:00:45')} (cause: unknown). It refuses work (step_backward), and recovers by itself at ${at('00:01:15')}.`,
+        1,
       ),
     });
   },
@@ -80,25 +83,28 @@ const SCENARIOS = {
     await run('15s');
     fires({ ClockRollback: 1, ClockForwardStep: 1 });
   },
-  async "a rollback's page follows the host, and keeps to the largest step"({ run, fires }, host) {
+  async "a rollback's page follows the host, and keeps to its own step"({ run, fires }, host) {
     await run('1m');
     host.chronyd.jumpSources(-30_000);
     await run('30s');
     const made = `30s at ${at('00:00:51')} (cause: chronyd). `;
     fires({
-      ClockRollback: rollback(`${made}It refuses work (step_backward), and recovers by itself at ${at('00:01:51')}.`),
+      ClockRollback: rollback(
+        host,
+        `${made}It refuses work (step_backward), and recovers by itself at ${at('00:01:51')}.`,
+      ),
     });
     await run('30s');
     expect(host.health().safe).toBe(false);
     await run('15s');
-    fires({ ClockRollback: rollback(`${made}It takes work again.`) });
+    fires({ ClockRollback: rollback(host, `${made}It takes work again.`) });
     await run('3m');
     host.step(-10);
     host.override('safe', '1m');
     await run('15s');
-    fires({ ClockRollback: rollback(`${made}It takes work, by an override.`) });
+    fires({ ClockRollback: rollback(host, `${made}It takes work, by an override.`) });
     await run('6m');
-    fires({ ClockRollback: rollback('30s. It takes work again.'), ClockDisagreesWithPrometheus: 1 });
+    fires({ ClockRollback: rollback(host, '30s. It takes work again.'), ClockDisagreesWithPrometheus: 1 });
   },
   async 'a rollback that no daemon corrects promises no recovery'({ run, fires }, host) {
     await run('1m');
@@ -109,32 +115,35 @@ const SCENARIOS = {
     const known = 'until its clock is known to be right.';
     fires({
       ClockRollback: rollback(
+        host,
         `${made}It refuses work (correction_pending, error_bound_exceeded, sources_lost, step_backward) at least until ${at('00:01:20')}, and ${known}`,
       ),
     });
     await run('1m');
     fires({
       ClockRollback: rollback(
+        host,
         `${made}It refuses work (correction_pending, error_bound_exceeded, sources_lost) ${known}`,
       ),
       ClockCorrectionPending: 1,
     });
+    const silent = rollback(host, '5s. Its agent does not answer now.');
     host.stopAgent();
     await run('1m');
-    fires({ ClockRollback: rollback('5s. Its agent does not answer now.') });
+    fires({ ClockRollback: silent });
   },
   async 'an agent that has been down for hours, and one that never answered'({ run, fires, targets }, host) {
     targets[0].job = 'other';
     await run('75s');
     host.stopAgent();
     targets[0].job = undefined;
-    await run('3m');
+    await run('6m');
     fires({ ClockAgentDown: ['The agent on host0 has not answered for a day, or ever'] });
     host.startAgent();
     await run('1m');
     host.stopAgent();
     await run('70m');
-    fires({ ClockAgentDown: [`The agent on host0 has not answered since ${at('00:05:00')}`] });
+    fires({ ClockAgentDown: [`The agent on host0 has not answered since ${at('00:08:00')}`] });
   },
   async 'a rollback while the agent is down'({ run, fires }, host) {
     await run('1m');
@@ -175,20 +184,16 @@ const SCENARIOS = {
     expect(host.events('step')).toHaveLength(4);
   },
   async 'a forward step, and then two more'({ run, fires }, host) {
-    const forward = [
-      `The clock of host0 was stepped forward 400ms at ${at('00:04:45')} (cause: unknown). It takes work again.`,
-      { instance: 'host0', direction: 'forward' },
-    ];
     await run('5m');
-    for (const more of [
-      { ClockForwardStep: forward },
-      {},
-      { ClockRepeatedSteps: ['The clock of host0 was stepped 3 times in 30 minutes'] },
-    ]) {
-      host.step(400);
-      await run('2m');
-      fires({ ClockForwardStep: 1, ...more });
+    host.step(400);
+    await run('2m');
+    const summary = `The clock of host0 was stepped forward 400ms at ${at('00:04:45')} (cause: unknown). It takes work again.`;
+    fires({ ClockForwardStep: [summary, ofStep(host, 'forward')] });
+    for (const ms of [500, 600]) {
+      host.step(ms);
+      await run('3m');
     }
+    fires({ ClockForwardStep: 1, ClockRepeatedSteps: ['The clock of host0 was stepped 3 times in 30 minutes'] });
   },
   async 'a bad upstream: the warning before the step, and no second page for the fleet'({ run, fires }, ...all) {
     for (const host of all) host.chronyd.jumpSources(-30_000);
@@ -198,13 +203,6 @@ const SCENARIOS = {
     fires({ ClockRollback: 4, ClockUnsafeTooLong: 4 });
     await run('13m');
     fires({ ClockDisagreesWithPrometheus: ["The hosts of clockwarden differ from Prometheus's clock by -30s", {}] });
-  },
-  async 'a correction is pending'({ run, fires }, host) {
-    host.chronyd.jumpSources(-30_000);
-    await run('2m');
-    fires({
-      ClockCorrectionPending: ['The time sources of host0 call for a correction of -30s, which may come as a step'],
-    });
   },
   async 'timesyncd follows its one server 10 hours ahead, and is then stopped'({ run, fires }, host) {
     host.other.sources[0].wrongByMs = 36_000_000;
@@ -217,8 +215,6 @@ const SCENARIOS = {
     fires({
       ClockDaemonDown: ['The time daemon on host0 does not answer, and the clock has not been measured for 4m 26s'],
       ClockForwardStep: 1,
-      // Its few polls have not told the oscillator's rate.
-      ClockHoldoverRunningOut: 1,
     });
   },
   async 'a witness disagrees'({ run, fires }, host) {
@@ -246,18 +242,20 @@ const SCENARIOS = {
     host.chronyd.maxSlewPpm = 500;
     host.chronyd.jumpSources(2000);
     await run('4m');
-    fires();
+    fires({ ClockCorrectionPending: 1 });
     await run('2m');
     fires({
+      ClockCorrectionPending: 1,
       ClockUnsafeTooLong: [
-        'host0 has refused work for over 5 minutes, and for 100% of the last hour. It refuses work (error_bound_exceeded) until its clock is known to be right.',
+        'host0 has refused work for too long, and for 100% of the last hour. It refuses work (error_bound_exceeded) until its clock is known to be right.',
       ],
     });
     await run('6m');
     fires({
       ClockUnsafeTooLong: 1,
       ClockErrorBoundHigh: 1,
-      ClockLongSlew: ['The clock of host0 has been slewed for over 10 minutes, now at 500 ppm'],
+      ClockCorrectionPending: 1,
+      ClockLongSlew: ['The clock of host0 is still being slewed, at 500 ppm'],
     });
   },
   async 'a fleet that boots with no time source'({ run, fires }, ...all) {
@@ -283,20 +281,20 @@ const SCENARIOS = {
   },
   async 'the sources are lost, and holdover runs out'({ run, fires }, host) {
     host.chronyd.silenceSources();
-    await run('9m');
+    await run('6m');
     fires();
-    await run('2m');
+    await run('5m');
     fires({
       ClockSourcesLost: [
         'host0 has no usable time source, and its last sample is 11m 0s old. It stays safe for 18h 8m 0s more.',
       ],
     });
-    host.run('14h');
+    host.run('845m');
     await run('11m');
     fires({
       ClockSourcesLost: 1,
-      ClockErrorBoundHigh: ['The clock of host0 may be wrong by 785.9ms, over half of its limit'],
-      ClockHoldoverRunningOut: ['host0 has no time source, and will refuse work in 3h 57m 55s'],
+      ClockErrorBoundHigh: ['The clock of host0 may be wrong by 790.4ms'],
+      ClockHoldoverRunningOut: ['host0 has no time source, and will refuse work in 3h 52m 55s'],
     });
   },
   async 'one source of three dies'({ run, fires }, host) {
@@ -318,7 +316,7 @@ const SCENARIOS = {
   },
   async 'the journal is forbidden, the config is risky, and an override is left on'({ run, fires, targets }, host) {
     targets[0].collectors.journal.fails(new Fault('not_permitted', ''));
-    targets[0].risks = [{ code: 'steps_any_time' }];
+    targets[0].risks = risksOf('makestep 1 -1');
     host.override('unsafe', '2h');
     await run('50m');
     fires({
@@ -331,10 +329,10 @@ const SCENARIOS = {
     fires({
       ClockCollectorDown: 1,
       ClockRiskyConfig: [
-        "chrony's config on host0 has had the risk steps_any_time for over 1 hour",
+        "chrony's config on host0 has the risk steps_any_time",
         { instance: 'host0', code: 'steps_any_time' },
       ],
-      ClockOverrideLeftOn: ['host0 has been declared unsafe by an override for over 1 hour'],
+      ClockOverrideLeftOn: ['host0 is still declared unsafe by an override'],
     });
   },
   async 'one host is ok by sources that are wrong'({ run, fires }, host) {
@@ -386,22 +384,15 @@ const SCENARIOS = {
     host.step(-30_000);
     await run('11m');
     fires({
-      ClockAgentsAbsent: [
-        'No target has matched the selector of the clockwarden rules for 10 minutes, so none of them can fire',
-        {},
-      ],
+      ClockAgentsAbsent: ['No target matches the selector of the clockwarden rules, so none of them can fire', {}],
     });
   },
 };
 
 /** Where it is not one healthy host. */
 const FLEETS = {
-  'healthy hosts, a cloud host with one source, and hosts without chrony': () => [
-    healthyHost(),
-    healthyHost({ chrony: { sources: 1 } }),
-    healthyHost({ chrony: null }),
-    healthyHost({ chrony: null, other: timesyncd() }),
-  ],
+  ...HEALTHY_FLEETS,
+  ...LASTING_FLEETS,
   'timesyncd follows its one server 10 hours ahead, and is then stopped': hosts(1, {
     chrony: null,
     other: timesyncd(),
@@ -410,7 +401,6 @@ const FLEETS = {
   'a bad upstream: the warning before the step, and no second page for the fleet': hosts(4, {
     chrony: { pollSeconds: 64 },
   }),
-  'a correction is pending': slowPolls,
   'a fleet that boots with no time source': hosts(4),
   'one host that boots with no time source': hosts(4),
   'one host is ok by sources that are wrong': hosts(3),

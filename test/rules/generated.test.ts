@@ -4,6 +4,7 @@ import { expect } from 'vitest';
 import { parse } from 'yaml';
 import { dashboardFiles } from '../../dashboards/source/files.ts';
 import { DEFAULTS, ruleFiles } from '../../rules/source/files.ts';
+import { thresholdsOption } from '../../rules/source/options.ts';
 import { shipped } from '../rig/monitoring.ts';
 import { runProcess } from '../rig/process.ts';
 import { ROOT } from '../rig/root.ts';
@@ -34,9 +35,12 @@ test('the PrometheusRule holds the same rules', () => {
   });
 });
 
-test("the operator's selector is on every series, and promtool accepts the result", async ({ rig }) => {
+test("the operator's selector is on every series, the thresholds are set, and promtool accepts the result", async ({
+  rig,
+}) => {
   const selector = 'job="time", env=~"prod|stage"';
-  await writeRules('--selector', selector, '--runbook-url', 'https://wiki.example.com/clock', '--out', rig.folder);
+  const settings = ['--runbook-url', 'https://wiki.example.com/clock', '--thresholds', 'accuracy=100us', 'rollback=2s'];
+  await writeRules('--selector', selector, ...settings, '--out', rig.folder);
   const check = await runProcess(rig.program('promtool'), [
     'check',
     'config',
@@ -46,6 +50,14 @@ test("the operator's selector is on every series, and promtool accepts the resul
   expect(check).toMatchObject({ status: 0, stdout: expect.stringContaining('rules found') });
   const read = (name) => parse(readFileSync(join(rig.folder, name), 'utf8'));
   expect(read('prometheus.yml').scrape_configs[0].job_name).toBe('time');
+  const marked = readFileSync(join(rig.folder, 'clockwarden.rules.yml'), 'utf8').match(/[\d.]+ # threshold: \w+/g);
+  expect(Object.fromEntries(marked.map((text) => text.split(' # threshold: ').reverse()))).toEqual({
+    accuracy: '0.0001',
+    rollback: '2',
+    step: '0.1',
+    disagreement: '1',
+    holdover: '14400',
+  });
   // Jobs and locks are reported by other targets than the agents.
   const agentGroups = read('clockwarden.rules.yml').groups.filter(({ name }) => name !== 'clockwarden-jobs');
   for (const { expr, annotations } of agentGroups.flatMap(({ rules }) => rules)) {
@@ -63,3 +75,7 @@ test.for(['job=time', '{job="time"}', 'job="a"} or vector(1) or up{job="b"'])(
     });
   },
 );
+
+test.for(['accuracy=250', 'accuracy=0s', 'acuracy=1s'])('the threshold %s is refused', (text) => {
+  expect(() => thresholdsOption.parseArg(text, DEFAULTS.thresholds)).toThrow('accuracy=50ms');
+});

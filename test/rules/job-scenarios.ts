@@ -59,6 +59,14 @@ export const JOB_SCENARIOS = {
     await run('7m');
     fires(UNWATCHED);
   },
+  async 'a job that is being tried again raises nothing'({ run, hasNeverFired, targets }) {
+    let attempts = 0;
+    const labels = '{job_name="settle",outcome="retrying"}';
+    targets[0].otherMetrics = () =>
+      `clockwarden_job_outcomes_total${labels} ${attempts++}\nclockwarden_job_last_outcome${labels} 1\n`;
+    await run('10m');
+    hasNeverFired();
+  },
   async 'a run fails, on a Redis that evicts'({ run, fires, targets }) {
     targets[0].otherMetrics = () => renderTextfile('settle', '', { outcomes: { failed: 1 }, risks: ['evicts'] });
     await run('1m');

@@ -39,6 +39,29 @@ describe.concurrent('paging', () => {
     expect(groups.flatMap(({ rules }) => rules).filter(({ lastError }) => lastError)).toEqual([]);
   });
 
+  test('a second rollback, while the first still fires, is a second notification', async ({ rig }) => {
+    const clock = rig.fakeClock();
+    const hurried = shipped('alertmanager.yml').replace(/(group_wait|group_interval): \w+/g, '$1: 1s');
+    const [{ agent }, alertmanager] = await Promise.all([
+      rig.host({ env: clock.env }),
+      startAlertmanager(rig, hurried),
+    ]);
+    await agent.untilState('ok');
+    const scrape = { scrape_interval: '1s', scrape_timeout: '1s' };
+    await startPrometheus(rig, { ...scrape, static_configs: [{ targets: [new URL(agent.url).host] }] }, alertmanager);
+    const pages = () =>
+      alertmanager.notifications
+        .filter(({ groupLabels }) => groupLabels.alertname === 'ClockRollback')
+        .map(({ alerts }) =>
+          alerts.map(({ annotations }) => Math.round(/back ([\d.]+)s/.exec(annotations.summary)[1])),
+        );
+    for (const [sent, ms] of [-2000, -10_000].entries()) {
+      clock.step(ms);
+      await until(pages, ({ length }) => length > sent);
+    }
+    expect(pages().map((sizes) => new Set(sizes))).toEqual([new Set([2]), new Set([2, 10])]);
+  });
+
   test('a bad upstream that hits 500 hosts is one notification', async ({ rig }) => {
     // Warnings are made to wait no longer than pages, so that any which escaped would arrive before the marker.
     const alertmanager = await startAlertmanager(
@@ -73,8 +96,14 @@ describe.concurrent('paging', () => {
       alert('ClockUnsafeTooLong', 'b'),
       alert('ClockSourcesLost', 'c'),
       alert('ClockHoldoverRunningOut', 'c'),
+      alert('ClockReferenceLost', 'd'),
     ];
-    await alertmanager.send([...heard, alert('ClockUnsafeTooLong', 'a'), alert('ClockErrorBoundHigh', 'c')]);
+    const symptoms = [
+      alert('ClockUnsafeTooLong', 'a'),
+      alert('ClockErrorBoundHigh', 'c'),
+      alert('ClockTooFewSources', 'd'),
+    ];
+    await alertmanager.send([...heard, ...symptoms]);
     expect(new Set(await until(alertmanager.uninhibited, ({ length }) => length === heard.length))).toEqual(
       new Set(heard),
     );
@@ -103,6 +132,7 @@ describe.concurrent('paging', () => {
 test('no warning silences a page, and nothing silences a rollback', () => {
   for (const { source_matchers, target_matchers } of INHIBIT_RULES) {
     const [[cause], symptoms] = [source_matchers, target_matchers].map((matchers) => matchers[1].match(/Clock\w+/g));
-    expect([ALERTS[cause].labels.severity, symptoms.includes('ClockRollback')]).toEqual(['critical', false]);
+    const pages = (name) => ALERTS[name].labels.severity === 'critical';
+    expect([pages(cause) || !symptoms.some(pages), symptoms.includes('ClockRollback')]).toEqual([true, false]);
   }
 });

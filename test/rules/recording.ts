@@ -23,7 +23,7 @@ export function record(hosts) {
     Object.assign(metrics, { up: Number(!!host.engine), scrape_duration_seconds: target.slowBySeconds ?? 0 });
     for (const [key, value] of Object.entries(metrics)) {
       const [, name, labels] = /^(\w+)\{?([^}]*)/.exec(key);
-      if (!NAMES_IN_RULES.has(name)) continue;
+      if (!NAMES_IN_RULES.has(name) || target.lacks?.test(name)) continue;
       const full = `${name}{job="${target.job ?? 'clockwarden'}",instance="host${index}",${labels}}`;
       if (!series.has(full)) series.set(full, []);
       series.get(full)[scrapes] = value;
@@ -63,6 +63,12 @@ export function record(hosts) {
         };
         checks.alert_rule_test.push({ alertname, eval_time, exp_alerts: [alert] });
       }
+    },
+    /** With `orWaited`, none has been pending either, so none would fire however long this lasted. */
+    hasNeverFired({ orWaited = false } = {}) {
+      const eval_time = `${(scrapes - 1) * 15}s`;
+      const expr = `count by (alertname, instance) (max_over_time(ALERTS{${orWaited ? '' : 'alertstate="firing"'}}[${eval_time}]))`;
+      checks.promql_expr_test.push({ expr, eval_time, exp_samples: [] });
     },
     promtoolTest() {
       const values = (samples) =>

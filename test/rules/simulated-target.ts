@@ -1,6 +1,6 @@
 import { CollectorStatus } from '../../agent/collector-status.ts';
 import { COLLECTORS } from '../../agent/collectors.ts';
-import { RISK_FAMILY } from '../../agent/evidence/chrony/config/collector.ts';
+import { RISK_FAMILIES } from '../../agent/evidence/chrony/config/collector.ts';
 import { CHRONY_EXPORTER_FAMILIES } from '../../agent/evidence/chrony/exporter-metrics.ts';
 import { CHRONY_FAMILIES } from '../../agent/evidence/chrony/metrics.ts';
 import { HOST_FAMILY } from '../../agent/evidence/host/collector.ts';
@@ -24,7 +24,7 @@ export function targetOf(host) {
         outcome: { offsetMs: host.errorMs - wrongByMs },
       })),
     ),
-    collectorOf([RISK_FAMILY], () => target.risks),
+    collectorOf(RISK_FAMILIES, () => target.risks),
     collectorOf([HOST_FAMILY], () => ({ kernel: '6.1.0', arch: 'x86_64', virtual: true, hypervisor: 'KVM' })),
   ];
   const answers = new WeakMap();

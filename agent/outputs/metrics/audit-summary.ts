@@ -4,7 +4,7 @@ import { byLabel, type Family, seconds, single } from '../../../base/metric-fami
 import type { Span } from '../audit/spans.ts';
 
 /** In seconds. */
-const LIMITS = ['0.001', '0.05', '0.1', '1'] as const;
+const LIMITS = ['0.0001', '0.001', '0.05', '0.1', '1'] as const;
 const WINDOW_MINUTES = 5;
 
 export class AuditSummary {

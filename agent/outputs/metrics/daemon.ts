@@ -25,6 +25,16 @@ export const DAEMON_FAMILIES: readonly Family<DaemonView>[] = [
     ({ report }) => report?.sources?.filter((source) => source.reach !== 0).length,
   ),
   {
+    name: 'clockwarden_reference_clock_up',
+    help: '1 if a reference clock that the daemon may follow answered any of its last eight polls.',
+    labels: ['source_address'],
+    // Only a reference clock is read many times in a poll.
+    read: ({ report }) =>
+      report?.sources
+        ?.filter(({ isAveraged, role }) => isAveraged && role !== 'ignored')
+        .map(({ name, reach }) => [Number(reach !== 0), name]) ?? [],
+  },
+  {
     name: 'clockwarden_source_reach_ratio',
     help: 'The share of its last eight polls that a source answered, with its state.',
     labels: ['source_address', 'source_state'],

@@ -2,12 +2,13 @@ import type { Now } from '../../../base/clocks.ts';
 import { CAUSES, EVIDENCE_NAMES, type Health, REASON_CODES, STATES } from '../../../base/health.ts';
 import { byLabel, type Family, seconds, single } from '../../../base/metric-family.ts';
 import type { Timeline } from '../../timeline/state.ts';
-import type { Policy } from '../../verdict/state.ts';
+import type { Policy, VerdictState } from '../../verdict/state.ts';
 import type { Counts } from './counts.ts';
 
 export interface VerdictView {
   readonly now: Now;
   readonly health: Health;
+  readonly state: VerdictState;
   readonly timeline: Timeline;
   readonly policy: Policy;
   readonly counts: Counts;
@@ -18,16 +19,19 @@ export interface VerdictView {
 const DIRECTIONS = ['backward', 'forward'] as const;
 const RECENT_MS = 10 * 60_000;
 
-/** A clock is expected to be stepped at boot, and a leap second is no fault. */
-function largestRecentStep({ timeline, now }: VerdictView, direction: (typeof DIRECTIONS)[number]) {
+/**
+ * The steps that no later one has matched, largest first. So for any size, the last step that reached it is here, and a
+ * clock that is stepped all the time still has few. A clock is expected to be stepped at boot, and a leap second is no fault.
+ */
+function recentSteps({ timeline, now }: VerdictView, direction: (typeof DIRECTIONS)[number]) {
   const since = Math.max(timeline.firstOkAt ?? Number.POSITIVE_INFINITY, now.at - RECENT_MS);
   const sign = direction === 'backward' ? -1 : 1;
   return timeline.steps
     .filter(({ at, event }) => at >= since && event.cause !== 'leap_second' && sign * event.sizeMs > 0)
-    .map(({ at, event }) => ({ sizeMs: sign * event.sizeMs, ageMs: Math.round(now.at - at), cause: event.cause }))
-    .sort((a, b) => a.sizeMs - b.sizeMs)
-    .at(-1);
+    .map(({ at, event }) => ({ ...event, direction, sizeMs: sign * event.sizeMs, ageMs: Math.round(now.at - at) }))
+    .filter(({ sizeMs }, index, all) => all.slice(index + 1).every((later) => later.sizeMs < sizeMs));
 }
+const inBothDirections = (view: VerdictView) => DIRECTIONS.flatMap((direction) => recentSteps(view, direction));
 
 const ms = (name: string, help: string, read: (view: VerdictView) => number | null | undefined) =>
   single<VerdictView>(`clockwarden_${name}`, help, (view) => seconds(read(view)));
@@ -57,6 +61,7 @@ export const VERDICT_FAMILIES: readonly Family<VerdictView>[] = [
   ms('error_bound_seconds', 'The most that the clock can be wrong by.', ({ health }) => health.errorBoundMs),
   ms('max_error_seconds', 'The bound above which the clock is untrusted.', ({ policy }) => policy.maxErrorMs),
   single('clockwarden_slew_ppm', 'How much faster than true time the clock is run.', ({ health }) => health.slewPpm),
+  ms('leap_slew_seconds', 'While a leap second is slewed, what is left of it.', ({ state }) => state.leap?.slewingMs),
   ms('sample_age_seconds', 'The time since a daemon last updated the clock.', ({ health }) => health.sampleAgeMs),
   ms(
     'pending_step_seconds',
@@ -109,7 +114,7 @@ export const VERDICT_FAMILIES: readonly Family<VerdictView>[] = [
     'clockwarden_largest_recent_step_seconds',
     "The largest step of the last 10 minutes, as a positive number. Leap seconds, and steps before this boot's first ok, are left out.",
     ['direction', DIRECTIONS],
-    (view, direction) => seconds(largestRecentStep(view, direction)?.sizeMs ?? 0),
+    (view, direction) => seconds(recentSteps(view, direction)[0]?.sizeMs ?? 0),
   ),
   {
     name: 'clockwarden_largest_recent_step_age_seconds',
@@ -117,9 +122,21 @@ export const VERDICT_FAMILIES: readonly Family<VerdictView>[] = [
     labels: ['direction', 'cause'],
     read: (view) =>
       DIRECTIONS.map((direction) => {
-        const step = largestRecentStep(view, direction);
+        const [step] = recentSteps(view, direction);
         return [seconds(step?.ageMs), direction, step?.cause ?? ''];
       }),
+  },
+  {
+    name: 'clockwarden_recent_step_seconds',
+    help: 'Each of those steps that no later one has matched in size, by its id in /events.',
+    labels: ['direction', 'event'],
+    read: (view) => inBothDirections(view).map(({ sizeMs, direction, id }) => [seconds(sizeMs), direction, `${id}`]),
+  },
+  {
+    name: 'clockwarden_recent_step_age_seconds',
+    help: 'The time since each, with its cause.',
+    labels: ['event', 'cause'],
+    read: (view) => inBothDirections(view).map(({ ageMs, id, cause }) => [seconds(ageMs), `${id}`, cause]),
   },
   single(
     'clockwarden_clock_sets_total',
