@@ -8,6 +8,19 @@ imagePullSecrets: []
 
 # More flags of "clockwarden agent", such as --settle=60s or --witness=ntp1.example.com.
 args: []
+# More variables for the agent, as in a container's env: [{ name: CLOCKWARDEN_SETTLE, value: 60s }].
+extraEnv: []
+
+# On every object, and on the pods.
+commonLabels: {}
+commonAnnotations: {}
+
+# The agent has no rights and no token. The account is for policies, such as OpenShift's, that are granted by its name.
+serviceAccount:
+  create: true
+  # If empty, the release's name; or "default", if none is created.
+  name: ""
+  annotations: {}
 
 # On the node's address, for the Service and Prometheus.
 port: 9724
@@ -39,6 +52,12 @@ rules:
   labels: {}
   # Where you serve docs/runbooks.md. If empty, alerts carry a file:// path.
   runbookUrl: ""
+  # In seconds, such as { accuracy: 0.05 }. docs/alerts.md lists them.
+  thresholds: {}
+  # How long an alert waits before it fires, such as { ClockAgentDown: 15m }.
+  for: {}
+  # Alerts to leave out, such as [ClockPaused].
+  disabled: []
 # A ConfigMap for Grafana's sidecar.
 dashboards:
   enabled: false
@@ -47,6 +66,8 @@ dashboards:
 
 # A node with no agent starts no guarded work. So it runs on all of them, is evicted last, and has no CPU limit.
 priorityClassName: system-node-critical
+# Permits that class in this namespace, as GKE demands. Set it to false if you may not create a ResourceQuota.
+resourceQuota: true
 tolerations:
   - operator: Exists
 nodeSelector:

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { VERSION } from '../../base/version.ts';
+import { DEFAULTS, prometheusGroups } from '../../rules/source/files.ts';
 import { findProgram } from '../../scripts/programs.ts';
 import { agentClient, get, startAgent as startPlainAgent } from '../rig/agent.ts';
 import { shipped } from '../rig/monitoring.ts';
@@ -101,7 +102,22 @@ describe.runIf(process.env.KUBERNETES_WORK)('in a cluster', { timeout: 300_000 }
     [{ podmonitor: { enabled: true } }, 'podmonitor'],
     [{ node: { stateDir: '/var/lib' } }, 'stateDir'],
     [{ rules: { runbookUrl: 'wiki/{{ x }}' } }, 'runbookUrl'],
+    [{ rules: { thresholds: { accuracy: '100ms' } } }, 'accuracy'],
+    [{ rules: { thresholds: { acuracy: 0.1 } } }, 'acuracy'],
+    [{ rules: { enabled: true, disabled: ['ClockPause'] } }, 'no alert is named ClockPause'],
+    [{ rules: { enabled: true, for: { AgentDown: '5m' } } }, 'no alert is named AgentDown'],
   ])('the values %j are refused', ([values, words]) => expect(install(values)).rejects.toThrow(words));
+
+  test('without its quota, a cluster like GKE admits no agent', async () => {
+    await install({ resourceQuota: false });
+    await until(
+      () => cluster.kubectl('get events -n clockwarden'),
+      (events) => events.includes('insufficient quota to match these scopes'),
+      SLOWLY,
+    );
+    expect((await cluster.get('-n clockwarden pods')).items).toEqual([]);
+    await cluster.helm('uninstall -n clockwarden clockwarden');
+  });
 
   test('the DaemonSet runs on every node, with no privilege, and follows the real chronyd', async () => {
     await install();
@@ -227,6 +243,27 @@ describe.runIf(process.env.KUBERNETES_WORK)('in a cluster', { timeout: 300_000 }
     expect((await second('one')).status).toBe(401);
   });
 
+  test('variables, labels, annotations and the account reach the pod and every object', async () => {
+    await install({
+      extraEnv: [{ name: 'CLOCKWARDEN_MAX_ERROR', value: '7s' }],
+      commonLabels: { team: 7, 'app.kubernetes.io/name': 'other' },
+      commonAnnotations: { owner: 'time' },
+      podAnnotations: { inject: false },
+      serviceAccount: { name: 'clock', annotations: { role: 'none' } },
+    });
+    await stopAgent('a');
+    await startAgent('a');
+    expect(await onA.metrics()).toMatchObject({ clockwarden_max_error_seconds: 7 });
+    const { items } = await cluster.get('-n clockwarden ds,pods,services,sa,quota -l team=7');
+    const ours = { labels: { 'app.kubernetes.io/name': 'clockwarden' }, annotations: { owner: 'time' } };
+    for (const { metadata } of items) expect(metadata).toMatchObject(ours);
+    expect(Object.fromEntries(items.map((item) => [item.kind, item]))).toMatchObject({
+      ...{ DaemonSet: {}, Service: {}, ResourceQuota: {} },
+      Pod: { metadata: { annotations: { inject: 'false' } }, spec: { serviceAccountName: 'clock' } },
+      ServiceAccount: { metadata: { name: 'clock', annotations: { role: 'none' } } },
+    });
+  });
+
   test('the chart gives the shipped rules and dashboards, and a PodMonitor for its pods', async () => {
     if (process.env.CRDS) await cluster.kubectl(['create', '-f', process.env.CRDS]);
     else for (const kind of ['PodMonitor', 'PrometheusRule']) await cluster.apply(schemalessCrd(kind));
@@ -253,6 +290,24 @@ describe.runIf(process.env.KUBERNETES_WORK)('in a cluster', { timeout: 300_000 }
     const [{ data }] = (await cluster.get('-n clockwarden configmaps -l grafana_dashboard=1')).items;
     for (const name of ['fleet', 'host'])
       expect(JSON.parse(data[`clockwarden-${name}.json`])).toEqual(JSON.parse(read(`dashboards/${name}.json`)));
+  });
+
+  test('thresholds are set as in the plain rules, and an alert can wait longer or be left out', async () => {
+    const thresholds = { accuracy: 0.0001, rollback: 2, step: 0.5, disagreement: 3, holdover: 7200 };
+    expect(Object.keys(thresholds)).toEqual(Object.keys(DEFAULTS.thresholds));
+    const disabled = ['ClockPaused', 'ClockRiskyConfig'];
+    await install({
+      rules: { enabled: true, thresholds: { ...thresholds, step: '0.5' }, disabled, for: { ClockAgentDown: '15m' } },
+    });
+    const { spec } = await cluster.get('-n clockwarden prometheusrule clockwarden');
+    expect(spec.groups.flatMap(({ rules }) => rules)).toEqual(
+      prometheusGroups({ ...DEFAULTS, thresholds })
+        .flatMap(({ rules }) => rules)
+        .filter(({ alert }) => !disabled.includes(alert))
+        .map((rule) => (rule.alert === 'ClockAgentDown' ? { ...rule, for: '15m' } : rule)),
+    );
+    const file = rig.file('rules.json', JSON.stringify(spec));
+    expect(await runProcess(findProgram('promtool'), ['check', 'rules', file])).toMatchObject({ status: 0 });
   });
 
   test("the arm64 image's shell and command run under qemu-user", async () => {

@@ -12,7 +12,31 @@ export const NODES = {
   b: { name: 'b', address: '10.77.0.2', pods: '10.77.2' },
 };
 const { a, b } = NODES;
-const CONTROLLERS = 'daemonset,endpointslice,job,serviceaccount,garbagecollector';
+const CONTROLLERS = 'daemonset,endpointslice,job,serviceaccount,garbagecollector,resourcequota';
+/** As on GKE: a pod may have a system class only in a namespace that has a quota for it. */
+const ADMISSION = {
+  ...{ apiVersion: 'apiserver.config.k8s.io/v1', kind: 'AdmissionConfiguration' },
+  plugins: [
+    {
+      name: 'ResourceQuota',
+      configuration: {
+        ...{ apiVersion: 'apiserver.config.k8s.io/v1', kind: 'ResourceQuotaConfiguration' },
+        limitedResources: [
+          {
+            resource: 'pods',
+            matchScopes: [
+              {
+                scopeName: 'PriorityClass',
+                operator: 'In',
+                values: ['system-node-critical', 'system-cluster-critical'],
+              },
+            ],
+          },
+        ],
+      },
+    },
+  ],
+};
 
 function connectNodes() {
   if (ip('-o route show table all').includes('default')) throw new Error('run this by: npm run test:kubernetes');
@@ -75,6 +99,7 @@ export async function startCluster(rig) {
       `--service-account-issuer=${server}`,
     ],
     ...['--service-cluster-ip-range=10.78.0.0/24', '--disable-admission-plugins=TaintNodesByCondition'],
+    `--admission-control-config-file=${rig.file('admission.json', JSON.stringify(ADMISSION))}`,
   ]);
   await until(() => kubectl('get --raw /readyz'), undefined, { timeoutMs: 240_000, everyMs: 1000 });
   const common = [`--kubeconfig=${config}`, '--leader-elect=false', '--secure-port=0'];

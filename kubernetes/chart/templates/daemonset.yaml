@@ -18,15 +18,12 @@ spec:
     rollingUpdate: { maxUnavailable: {{ .Values.maxUnavailable }} }
   template:
     metadata:
-      labels:
-        {{- include "clockwarden.selector" . | nindent 8 }}
-        {{- range $name, $value := .Values.podLabels }}
-        {{ $name }}: {{ $value | quote }}
-        {{- end }}
-      annotations: {{ toJson .Values.podAnnotations }}
+      labels: {{ include "clockwarden.labels" (list . .Values.podLabels) }}
+      annotations: {{ include "clockwarden.strings" (mergeOverwrite dict .Values.commonAnnotations .Values.podAnnotations) }}
     spec:
       # Time daemons answer on the node's loopback.
       hostNetwork: true
+      serviceAccountName: {{ .Values.serviceAccount.name | default (ternary .Release.Name "default" .Values.serviceAccount.create) | quote }}
       automountServiceAccountToken: false
       enableServiceLinks: false
       securityContext: {{ toJson .Values.podSecurityContext }}
@@ -71,6 +68,9 @@ spec:
               valueFrom: { fieldRef: { fieldPath: status.podIP } }
             - name: CLOCKWARDEN_URL
               value: http://127.0.0.1:{{ .Values.localPort }}
+            {{- range .Values.extraEnv }}
+            - {{ toJson . }}
+            {{- end }}
           ports:
             - { name: http, containerPort: {{ .Values.port }} }
           # Never /healthz: a restart mends no clock, and a pod that is not ready cannot say why its clock is unsafe.

@@ -2,7 +2,7 @@
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  {{- include "clockwarden.metadata" (list . .Values.dashboards.labels) | nindent 2 }}
+  {{- include "clockwarden.metadata" (list . .Values.dashboards) | nindent 2 }}
 data:
   {{- range $path, $_ := .Files.Glob "files/*.json" }}
   {{- /* Grafana's sidecar puts every chart's files in one folder. */}}

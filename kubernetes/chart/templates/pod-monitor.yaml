@@ -2,7 +2,7 @@
 apiVersion: monitoring.coreos.com/v1
 kind: PodMonitor
 metadata:
-  {{- include "clockwarden.metadata" (list . .Values.podMonitor.labels) | nindent 2 }}
+  {{- include "clockwarden.metadata" (list . .Values.podMonitor) | nindent 2 }}
 spec:
   selector:
     matchLabels:
