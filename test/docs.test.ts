@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { Registry } from 'prom-client';
 import { expect } from 'vitest';
 import { COLLECTORS } from '../agent/collectors.ts';
-import { RISK_FAMILY } from '../agent/evidence/chrony/config/collector.ts';
+import { RISK_FAMILIES } from '../agent/evidence/chrony/config/collector.ts';
 import { loadConfig } from '../agent/evidence/chrony/config/find.ts';
 import { findConfigRisks, RISK_CODES } from '../agent/evidence/chrony/config/risks.ts';
 import { CHRONY_EXPORTER_FAMILIES } from '../agent/evidence/chrony/exporter-metrics.ts';
@@ -116,7 +116,8 @@ test('the page of metrics is current', async () => {
 <!-- Written from the tables of metrics by: npx vitest run docs -u -->
 
 Names that end in \`_total\` are counters; the rest are gauges. Our counters exist at 0 from the start of the agent. A
-number that is not known has no series. With four sources there are at most 275 series, and no label holds log text.
+number that is not known has no series. With four sources there are at most 275 series, and two for each recent step.
+No label holds log text.
 
 ## The verdict, skew and steps
 
@@ -124,14 +125,14 @@ ${table(VERDICT_FAMILIES)}
 
 ## Between scrapes
 
-These take in every moment, where the gauges above show only that of the scrape. The limits are \`0.001\`, \`0.05\`, \`0.1\`
-and \`1\`. See [the queries](audit.md#in-prometheus).
+These take in every moment, where the gauges above show only that of the scrape. The limits are \`0.0001\`, \`0.001\`, \`0.05\`,
+\`0.1\` and \`1\`. See [the queries](audit.md#in-prometheus).
 
 ${table(AUDIT_SUMMARY_FAMILIES)}
 
 ## The time daemon and the witnesses
 
-${table([...DAEMON_FAMILIES, ...CHRONY_FAMILIES, RISK_FAMILY, ...RESAMPLE_FAMILIES, ...WITNESS_FAMILIES])}
+${table([...DAEMON_FAMILIES, ...CHRONY_FAMILIES, ...RISK_FAMILIES, ...RESAMPLE_FAMILIES, ...WITNESS_FAMILIES])}
 
 ## The agent
 

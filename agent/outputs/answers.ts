@@ -105,6 +105,7 @@ export function answersFrom({
       const skewMs = Math.round(steppedMs() - steppedAtStartMs) + 0;
       const own = render({
         now,
+        state,
         timeline,
         policy,
         health,

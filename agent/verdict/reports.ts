@@ -8,7 +8,7 @@ import { shift } from './interval.ts';
 import { followLeapSlew, noteLeapStatus } from './leap.ts';
 import type { Observation } from './observation.ts';
 import { carried, DRIFT_PPM, FASTEST_SLEW, toldRate } from './rate.ts';
-import { awaitsFirstRound } from './resampling.ts';
+import { areSourcesLost, awaitsFirstRound, hearsNobody } from './resampling.ts';
 import { followSources } from './samples.ts';
 import { change, changeIntervals, type Draft, doubt, type LastReport } from './state.ts';
 
@@ -18,6 +18,7 @@ export const hasUpdated = (before: LastReport, { report }: ReportSeen): boolean 
 export function observeReport(draft: Draft, seen: ReportSeen): void {
   const { state, policy, now } = draft;
   const { daemon, report, askedAt } = seen;
+  const heardNobody = hearsNobody(followedReport(state));
   state.links = { ...state.links, [daemon.id]: { status: 'answering', report } };
   if (policy.daemons.find(({ id }) => state.links[id]?.status !== 'failing') !== daemon) return;
   if (state.lastReport?.daemon !== daemon.id) change(state, { lastReport: null, sources: [], unsettled: null });
@@ -42,9 +43,10 @@ export function observeReport(draft: Draft, seen: ReportSeen): void {
     mark,
     isRolledBack: ageMs < -policy.stepThresholdMs,
   });
-  const selection = selectionOf(sources);
+  const selection = areSourcesLost(draft) ? 'unreachable' : selectionOf(sources);
   state.lastReport = { daemon: daemon.id, askedAt, status, selection, updateTimeMs: update.timeMs, slewPpm, mark };
-  if (selection === 'unreachable' && before?.selection === 'selected') doubt(state);
+  if (before?.selection === 'selected' && (selection === 'unreachable' || (hearsNobody(report) && !heardNobody)))
+    doubt(state);
   if (state.agreed ? hasNews : !awaitsFirstRound(draft)) takeVote(draft, daemon.id, daemon.isFiltered);
 }
 

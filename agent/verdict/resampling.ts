@@ -1,7 +1,8 @@
 // When the agent asks the daemon's servers by itself, and what it makes of their answers.
 import { takeVote } from './agreement.ts';
 import { boundOf } from './bound.ts';
-import { daemonAnswers, followedDaemon, hasTriedDaemons } from './evidence.ts';
+import type { DaemonReport } from './daemon-report.ts';
+import { daemonAnswers, followedDaemon, followedReport, hasTriedDaemons } from './evidence.ts';
 import type { RoundSeen } from './observation.ts';
 import { isTimingPause, mayPrecedePause } from './pauses.ts';
 import { DRIFT_PPM, rateOf } from './rate.ts';
@@ -11,6 +12,25 @@ import type { Draft, Moment, Source } from './state.ts';
 const [SHORTEST_GAP_MS, LONGEST_GAP_MS] = [64_000, 4096_000];
 /** One lost packet must not leave a doubt standing, and a firewall must not be tried for ever. */
 const TRIES = 3;
+const LONGEST_USUAL_POLL_MS = 1024_000;
+
+/** No source has answered the daemon's last poll. chronyd admits that only at its next, so an overdue sample counts too. */
+export function hearsNobody(report: DaemonReport | null): boolean {
+  const overdueMs = 1.1 * Math.max(LONGEST_USUAL_POLL_MS, report?.update.intervalMs ?? 0);
+  return !!report?.sources?.every(
+    ({ reach, sample, role }) => role === 'ignored' || !(reach & 1) || (sample?.ageMs ?? 0) > overdueMs,
+  );
+}
+
+/**
+ * A daemon takes eight polls to give its sources up. They are lost as soon as none has a vote left. A lone one must have
+ * failed the agent too: it can seem to miss two polls when the daemon has only rejected a reply.
+ */
+export function areSourcesLost({ state }: Moment): boolean {
+  const voters = state.sources.filter(({ votes }) => votes);
+  const isConfirmed = voters.length > 1 || (!!voters[0]?.hasAnsweredAgent && !state.resampling.wasAnswered);
+  return isConfirmed && voters.every(({ sample }) => !sample) && hearsNobody(followedReport(state));
+}
 
 export const sourcesToAsk = ({ state, policy }: Moment): Source[] =>
   state.sources.filter(({ server, votes }) => policy.resample && server && votes);
@@ -51,6 +71,8 @@ export function observeRound(draft: Draft, { askedAt, samples }: RoundSeen): voi
       const isSilent = source.hasAnsweredAgent || (source.server && !state.agreed);
       return isAlone || isSilent ? { ...source, sample: null } : source;
     });
+  } else if (samples.length === 0 && hearsNobody(followedReport(state))) {
+    state.sources = state.sources.map((source) => (source.hasAnsweredAgent ? { ...source, sample: null } : source));
   }
   const daemon = followedDaemon(draft);
   if (daemon && (answers.size > 0 || !state.agreed)) takeVote(draft, daemon.id);

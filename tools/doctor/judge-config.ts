@@ -11,7 +11,6 @@ import type { AuditedConfig, ConfigFile, ConfigLine } from './config-files.ts';
 
 /** Past this many, one more finding counts the rest. */
 const MOST_INVALID_LINES = 20;
-const HYPERVISOR_CLOCK = /^\/dev\/ptp_(hyperv|kvm|vmw)/;
 
 /** What the agent's shorter message leaves unsaid. */
 const CONSEQUENCES: Partial<Record<RiskCode, string>> = {
@@ -34,7 +33,7 @@ const EFFECTS: Readonly<Record<Flaw['effect'], string>> = {
 
 /** `bySocket`: chronyd is asked through its Unix socket, so its port is not needed. */
 export function judgeConfig(config: AuditedConfig, bySocket: boolean): DoctorFinding[] {
-  const risks = findConfigRisks(config).map((risk) => weigh(risk, config, bySocket));
+  const risks = findConfigRisks(config, bySocket).map((risk) => explain(risk, config));
   const findings = [...invalidLines(config.files), ...risks];
   const mixture = describeMixture(config.directives);
   if (mixture && !risks.some(({ code }) => code === 'mixed_sources')) {
@@ -63,30 +62,15 @@ const hasNoSource = ({ directives, files }: AuditedConfig): boolean =>
   countSources(directives) === 0 &&
   !files.some(({ lines }) => lines.some(({ words: [name = ''] }) => ['sourcedir', 'local', 'manual'].includes(name)));
 
-function weigh({ code, severity, message: risk, fix }: ConfigRisk<RiskCode>, config: ChronyConfig, bySocket: boolean) {
+function explain({ code, severity, message: risk, fix }: ConfigRisk<RiskCode>, config: ChronyConfig) {
   const message = CONSEQUENCES[code] ? `${risk}; ${CONSEQUENCES[code]}` : risk;
-  if (code === 'steps_any_time' && followsHypervisor(config)) {
-    const choice =
-      'keep it, as clouds advise for a guest that gets paused, and guard programs with the agent; ' +
-      'with "makestep 1 3" in its place, a pause of 30 s would take 6 minutes to slew away';
-    return finding(code, 'info', message, choice);
-  }
-  if (code === 'slow_slew' && last(config, 'leapsecmode')?.args[0]?.toLowerCase() === 'slew') {
-    return finding(code, 'info', message, 'keep it if it is meant to set the pace of a leap smear');
-  }
-  if (code === 'cmdport_closed' && bySocket) {
-    return finding(code, 'info', message, 'give the agent the same --chrony-address, and the right to use that socket');
-  }
-  if (code === 'cmdport_closed' && bindsPortToNetwork(config)) {
+  if (code === 'cmdport_closed' && severity === 'warning' && bindsPortToNetwork(config)) {
     const choice =
       'give the agent chronyd\'s socket; or bind "bindcmdaddress" to loopback, and then remove "cmdport 0"';
     return finding(code, severity, message, choice);
   }
   return finding(code, severity, message, fix);
 }
-
-const followsHypervisor = ({ directives }: ChronyConfig): boolean =>
-  directives.some(({ name, args }) => name === 'refclock' && HYPERVISOR_CLOCK.test(args[1] ?? ''));
 
 function invalidLines(files: readonly ConfigFile[]): DoctorFinding[] {
   const all = files.flatMap(({ path, lines, encodingFlaw }) => {

@@ -1,6 +1,6 @@
 // The agent's own rounds, beside daemons at their longest polls.
 import { describe, expect, test } from 'vitest';
-import { ntpdRust, ntpsec } from './simulated-daemons.ts';
+import { ntpdRust, ntpsec, timesyncd } from './simulated-daemons.ts';
 import { healthyHost, SimulatedHost } from './simulated-host.ts';
 
 function slowHost(options = {}) {
@@ -52,6 +52,47 @@ test('they keep a good host whose daemon has died safe, past the end of its hold
   const host = slowHost({ policy: { maxErrorMs: 100 } });
   host.chronyd.stop();
   expect(host.run('3h')).toEqual(['ok', 'holdover']);
+});
+
+describe('sources that die', () => {
+  function secondsToHoldover(host) {
+    let seconds = 0;
+    for (; host.health().state === 'ok'; seconds++) host.run('1s');
+    expect(host.health()).toMatchObject({ state: 'holdover', safe: true, codes: ['sources_lost'] });
+    return seconds;
+  }
+
+  test.for([
+    ['chronyd', {}, 925],
+    ['chronyd with one', { chrony: { pollSeconds: 1024, sources: 1 } }, 925],
+    ['ntpsec', { chrony: null, other: ntpsec(1024) }, 925],
+    ['timesyncd', { chrony: null, other: timesyncd(1024) }, 935],
+    ['chronyd, where no round is answered,', { resample: false }, 1948],
+  ])('are lost to %s long before its eighth poll', ([, options, seconds]) => {
+    const host = slowHost(options);
+    host.daemon.silenceSources();
+    expect(secondsToHoldover(host)).toBeCloseTo(seconds, -1);
+  });
+
+  test('are lost though chronyd has yet to count the poll as missed, and found again by the next round', () => {
+    const host = slowHost();
+    host.chronyd.pollSeconds = 2048;
+    host.chronyd.reports = ((reports) => () => ({
+      ...reports(),
+      tracking: { ...reports().tracking, updateIntervalMs: 1024_000 },
+    }))(host.chronyd.reports.bind(host.chronyd));
+    host.chronyd.silenceSources();
+    expect(secondsToHoldover(host)).toBeCloseTo(1028, -1);
+    host.chronyd.silenceSources(false);
+    expect(host.run('70s')).toEqual(['holdover', 'ok']);
+  });
+
+  test.for([true, false])('are not a server whose reply timesyncd took for a spike (rounds: %s)', (resample) => {
+    const host = slowHost({ resample, chrony: null, other: timesyncd(1024) });
+    // It keeps the sample before, and halves its poll.
+    Object.assign(host.other, { poll() {}, pollSeconds: 512 });
+    expect(host.run('25m')).toEqual(['ok']);
+  });
 });
 
 describe.for([-1, 1])('with sign %i', (sign) => {

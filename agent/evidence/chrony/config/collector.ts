@@ -1,6 +1,6 @@
 import type { Instant } from '../../../../base/clocks.ts';
 import { toFault } from '../../../../base/fault.ts';
-import { byLabel, renderer } from '../../../../base/metric-family.ts';
+import { byLabel, type Family, renderer } from '../../../../base/metric-family.ts';
 import { backOff } from '../../../../base/process/back-off.ts';
 import { within } from '../../../../base/process/within.ts';
 import type { VerdictUpdate } from '../../../engine.ts';
@@ -11,12 +11,17 @@ import { loadConfig } from './find.ts';
 import { findConfigRisks, RISK_CODES } from './risks.ts';
 import { serversIn } from './roles.ts';
 
-export const RISK_FAMILY = byLabel(
-  'clockwarden_config_risk',
-  "1 for each risk in chrony's config.",
-  ['code', RISK_CODES],
-  (risks: readonly ConfigRisk[] | null, code) => risks?.some((risk) => risk.code === code),
-);
+export const RISK_FAMILIES: readonly Family<readonly ConfigRisk[] | null>[] = [
+  byLabel('clockwarden_config_risk', "1 for each risk in chrony's config.", ['code', RISK_CODES], (risks, code) =>
+    risks?.some((risk) => risk.code === code),
+  ),
+  {
+    name: 'clockwarden_config_warning',
+    help: 'Those that are warnings on this host. The others have no series.',
+    labels: ['code'],
+    read: (risks) => risks?.filter(({ severity }) => severity === 'warning').map(({ code }) => [1, code]) ?? [],
+  },
+];
 
 const SHORTEST_GAP_MS = 1000;
 
@@ -35,7 +40,7 @@ class ConfigCollector implements Collector {
   risks: readonly ConfigRisk[] | null = null;
   readonly firstLook: Promise<void>;
   readonly #context: CollectorContext;
-  readonly #render = renderer([RISK_FAMILY]);
+  readonly #render = renderer(RISK_FAMILIES);
   readonly #whileFailing = backOff(SHORTEST_GAP_MS, 5 * 60_000);
   #chronyWas = '';
   #wanted = false;
@@ -74,7 +79,7 @@ class ConfigCollector implements Collector {
     observer.observe({ type: 'daemons', running: [...new Set(daemons.map(({ name }) => name))] });
     try {
       const config = await loadConfig(settings.chronyConfig, daemons);
-      const risks = findConfigRisks(config);
+      const risks = findConfigRisks(config, settings.chronyAddress?.kind === 'unix');
       boot.chronyConfig = config;
       // A config that chrony has left behind says nothing of a host that another daemon keeps.
       const isLeftOver = daemons.length > 0 && daemons.every(({ name }) => name !== 'chronyd');

@@ -10,10 +10,13 @@ interface RiskRule {
   readonly fix: string;
   /** The message, if the config has this risk. */
   find(config: ChronyConfig): string | undefined | false;
+  /** Where the risk has been chosen with reason, it is only a note, and this is said in place of the fix. */
+  excuse?(config: ChronyConfig, bySocket: boolean): string | false;
 }
 
 /** At this rate, 30 s takes 50 minutes. */
 const SLOW_SLEW_PPM = 10_000;
+const HYPERVISOR_CLOCK = /^\/dev\/ptp_(hyperv|kvm|vmw)/;
 
 const RISKS = {
   steps_any_time: {
@@ -23,6 +26,10 @@ const RISKS = {
       const step = makestep(config);
       return step && step.limit < 0 && `${step.place}: chronyd may step the clock at any time, for ${step.when}`;
     },
+    excuse: ({ directives }) =>
+      directives.some(({ name, args }) => name === 'refclock' && HYPERVISOR_CLOCK.test(args[1] ?? '')) &&
+      'keep it, as clouds advise for a guest that gets paused, and guard programs with the agent; ' +
+        'with "makestep 1 3" in its place, a pause of 30 s would take 6 minutes to slew away',
   },
   steps_after_restart: {
     severity: 'info',
@@ -45,6 +52,9 @@ const RISKS = {
       const time = ppm > 0 ? formatDuration((30_000 / ppm) * 1e6) : 'for ever';
       return `${directive.place}: at ${ppm} ppm, a 30 s error would take ${time} to slew`;
     },
+    excuse: (config) =>
+      last(config, 'leapsecmode')?.args[0]?.toLowerCase() === 'slew' &&
+      'keep it if it is meant to set the pace of a leap smear',
   },
   few_sources: {
     severity: 'info',
@@ -90,6 +100,7 @@ const RISKS = {
         directive && numberAt(directive, 0) === 0 && `${directive.place}: only root and chrony's user can ask chronyd`
       );
     },
+    excuse: (_, bySocket) => bySocket && 'give the agent the same --chrony-address, and the right to use that socket',
   },
   exits_on_large_offset: {
     severity: 'warning',
@@ -105,12 +116,12 @@ const RISKS = {
 
 export type RiskCode = keyof typeof RISKS;
 export const RISK_CODES = Object.keys(RISKS) as RiskCode[];
-export const WARNING_CODES = RISK_CODES.filter((code) => RISKS[code].severity === 'warning');
 
-export function findConfigRisks(config: ChronyConfig): ConfigRisk<RiskCode>[] {
+/** `bySocket`: chronyd is asked through its Unix socket, so its port is not needed. */
+export function findConfigRisks(config: ChronyConfig, bySocket = false): ConfigRisk<RiskCode>[] {
   return RISK_CODES.flatMap((code) => {
-    const { severity, fix, find }: RiskRule = RISKS[code];
-    const message = find(config);
-    return message ? [{ code, severity, message, fix }] : [];
+    const { severity, fix, find, excuse }: RiskRule = RISKS[code];
+    const [message, advice] = [find(config), excuse?.(config, bySocket)];
+    return message ? [{ code, severity: advice ? 'info' : severity, message, fix: advice || fix }] : [];
   });
 }
