@@ -6,7 +6,15 @@ import { backoffAfter, withRetryTime } from './attempts.ts';
 import { type DeferReason, RETRY_MS, type Refusal } from './claim-loop.ts';
 import { type Choice, type ClaimRequest, chooseSlot, newEntry, withClaim, withNotes } from './claim-request.ts';
 import { type Heartbeat, startHeartbeat } from './heartbeat.ts';
-import { attemptsIn, entryAt, type Ledger, type LedgerEntry, withAttempt, withoutAttempt } from './ledger.ts';
+import {
+  attemptsIn,
+  blockingEntryAt,
+  entryAt,
+  type Ledger,
+  type LedgerEntry,
+  withAttempt,
+  withoutAttempt,
+} from './ledger.ts';
 import { newOwner } from './owner.ts';
 import { update } from './store.ts';
 import { asStoreError, newlyAbandoned, type StoredLedger } from './stored-ledger.ts';
@@ -109,7 +117,9 @@ export class Claimant {
     const recording = this.#stored.insist(() =>
       update(this.#stored, ({ ledger, wasRestored }) => {
         const isStored = !wasRestored && typeof this.#ownIn(ledger)?.durationMs === 'number';
-        const changed = isStored || !own ? null : withAttempt(ledger, own);
+        // A later attempt may have succeeded, and been pruned. This failure would then open the slot again.
+        const isStale = !own || (state === 'failed' && blockingEntryAt(ledger, own.slotMs, false) === null);
+        const changed = isStored || isStale ? null : withAttempt(ledger, own);
         // Once the result is stored, a further attempt may follow in good order.
         if (changed) isSuperseded = this.#isReplacedIn(changed);
         return changed;

@@ -146,8 +146,13 @@ describe.concurrent('with the real chronyd', () => {
   test('a chronyd that could not make its step is not believed when it reports 0', async ({ rig }) => {
     const { agent, chronyd, servers } = await rig.host({ lines: ['makestep 1 -1'] });
     await agent.untilState('ok');
+    // So that it has seen none of the samples from before chronyd forgot the offset.
+    agent.signal('SIGSTOP');
     servers[0].offsetMs = 30_000;
     await until(() => chronyd.process.stderr.includes('Could not step'));
+    agent.signal('SIGCONT');
+    // A lone source must say it twice.
+    await agent.untilState('untrusted');
     const polled = afterPolls(servers[0], 3);
     const answers = [];
     await until(async () => answers.push(await agent.health()), polled);

@@ -142,16 +142,19 @@ describe.concurrent('attempts', () => {
     expect(errors.at(-1)).toMatch(/gave up: it is too late for attempt 2$/);
   });
 
-  test("a rival's attempt that follows a failure whose answer was lost is no second run", async () => {
+  test.for([
+    ['kept', 200, { state: 'succeeded' }],
+    ['pruned', 1, null],
+  ])("a failure whose answer was lost changes nothing once a rival's attempt is %s", async ([, keep, claim]) => {
     const [store, options] = [memoryStore(), { ...settle, attempts: 2, backoffMs: 0 }];
     async function propose(revision, text) {
       const isWritten = await store.ledgerOf('settle').propose(revision, text);
       if (!text.includes('"failed"')) return isWritten;
-      await newJobs({ store }).once(options, () => {});
+      for (const slot of [SLOT, SLOT + HOUR]) await newJobs({ store }, { keep }).once({ ...options, slot }, () => {});
       return false;
     }
     const jobs = newJobs({ store: { ...store, ledgerOf: (job) => ({ ...store.ledgerOf(job), propose }) } });
-    expect(await jobs.once(options, boom)).toMatchObject({ outcome: 'already_claimed', claim: { state: 'succeeded' } });
+    expect(await jobs.once(options, boom)).toMatchObject({ outcome: 'already_claimed', claim });
   });
 
   test('go on when the store fails as the work does', async () => {
