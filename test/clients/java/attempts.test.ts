@@ -1,4 +1,6 @@
 import { describe, expect } from 'vitest';
+import { CLI } from '../../rig/root.ts';
+import { stubAgent } from '../../rig/stubs.ts';
 import { test } from '../../rig/test.ts';
 import { until } from '../../rig/until.ts';
 import { logOf, outcomesOf, printed } from './driver.ts';
@@ -84,6 +86,19 @@ describe.concurrent('attempts in Java', () => {
     await untilOutcomes(java, 'long', 'retrying', 'gave_up');
     expect(runsOf(java)).toHaveLength(2);
     expect((await store.ledger('short')).entries[0]).not.toHaveProperty('retryAtMs');
+
+    // Each of two, also while a gate stays held.
+    await java.ask('join');
+    const gated = [MINUTE_MS, 'UTC', 'attempts=2', 'backoffMs=100000', 'maxLateMs=110000', 'gate=disk', 'throw'];
+    await java.ask('schedule', 'gated', ...gated);
+    await java.ask('advance', 28_000);
+    await untilOutcomes(java, 'gated', 'retrying');
+    await java.ask('advance', MINUTE_MS);
+    await untilOutcomes(java, 'gated', 'retrying', 'retrying');
+    await java.ask('start', 'holder', SLOT, 'gate=disk', 'hold', 'waitMs=60000');
+    await until(() => runsOf(java).length === 5);
+    await java.ask('advance', 2 * MINUTE_MS);
+    await until(() => logOf(java).match(/gated at .* too late for its next attempt/g)?.length === 2);
   });
 
   test("once waits out its own backoff, and another's only if it may wait that long", async ({ rig }) => {
@@ -117,19 +132,80 @@ describe.concurrent('attempts in Java', () => {
     expect(entries[0].startedAtMs).toBeGreaterThanOrEqual(superseded[0].retryAtMs);
   });
 
-  test('once does not take its own failure, which the store has yet to take, for the run of another', async ({
-    rig,
-  }) => {
+  test('once waits for the store to take its failure, and then for the gate', async ({ rig }) => {
     const { query, startJava } = await sharedStore(rig, 'PostgreSQL');
     const java = await startJava(SLOT);
     await java.ask('once', 'other', SLOT);
     await query(`CREATE FUNCTION fail() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN RAISE 'out of order'; END$$;
       CREATE TRIGGER fail BEFORE UPDATE ON clockwarden_v1 FOR EACH ROW
       WHEN (NEW.document LIKE '%retryAtMs%') EXECUTE FUNCTION fail()`);
-    const words = ['job', SLOT, 'attempts=2', 'backoffMs=0'];
-    expect(await java.ask('once', ...words, 'throw')).toMatch(/^DEFERRED store_unavailable.*not stored yet/);
+    const gate = ['gate=disk', 'gateTtlMs=6000'];
+    await java.ask('start', 'job', SLOT, ...gate, 'attempts=2', 'backoffMs=0', 'throw', 'failures=1');
+    await untilOutcomes(java, 'job', 'retrying');
+    await java.ask('start', 'holder', SLOT, ...gate, 'hold');
+    await until(() => runsOf(java).length === 3);
     await query('DROP TRIGGER fail ON clockwarden_v1');
-    await until(async () => (await java.ask('once', ...words)).startsWith('RAN'));
-    expect(runsOf(java).at(-1)).toEqual([0, 2]);
+    const revision = async () => (await query("SELECT revision FROM clockwarden_v1 WHERE kind = 'lock'"))[0].revision;
+    const takenAt = await revision();
+    await until(async () => (await revision()) !== takenAt);
+    await java.ask('release');
+    await until(() => outcomesOf(java, 'job').length === 2);
+    expect([outcomesOf(java, 'job'), runsOf(java).at(-1)]).toEqual([
+      ['retrying', 'succeeded'],
+      [0, 2],
+    ]);
+  });
+
+  test('a failure that is stored late has lost no lease, and brings back no slot that was pruned', async ({ rig }) => {
+    const store = await sharedStore(rig, 'PostgreSQL');
+    const java = await store.startJava(SLOT);
+    await java.ask('start', 'job', SLOT, 'attempts=2', 'backoffMs=0', 'hold', 'throw');
+    await until(() => runsOf(java).length === 1);
+    // Its first write has landed with no answer, another has made the next attempt, and that success was pruned.
+    const pruned = { version: 1, lastToken: 300, claimedThroughMs: SLOT, entries: [] };
+    const rival = await store.connect();
+    await rival.query(`BEGIN;
+      UPDATE clockwarden_v1 SET revision = 600, document = '${JSON.stringify(pruned)}' WHERE kind = 'job'`);
+    await java.ask('release');
+    const waiting = "SELECT 1 FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND datname = current_database()";
+    await until(async () => (await store.query(waiting)).length > 0);
+    await java.ask('advance', MINUTE_MS);
+    await rival.query('COMMIT');
+    rival.release();
+    await until(() => java.stdout.includes('ended') || runsOf(java).length > 1);
+    expect([runsOf(java), outcomesOf(java, 'job')]).toEqual([[[0, 1]], ['retrying', 'already_claimed']]);
+    expect(await store.ledger('job')).toEqual(pruned);
+  });
+
+  test("`run` and `jobs` have Java's slots of an interval, and each makes the other's attempt", async ({ rig }) => {
+    const [store, agent] = [await sharedStore(rig, 'PostgreSQL'), await stubAgent(rig)];
+    const periodMs = 100 * 24 * HOUR_MS + 1.5 * HOUR_MS;
+    const slotMs = Math.floor(Date.now() / periodMs) * periodMs;
+    const cli = (...words) => rig.start(process.execPath, [CLI, ...words], { env: process.env });
+    const java = await store.startJava(slotMs - 1);
+    const options = ['job', periodMs, 'UTC', 'attempts=3', 'throw', 'failures=1'];
+    await java.ask('schedule', ...options);
+    await java.ask('advance', 1);
+    await untilOutcomes(java, 'job', 'retrying');
+    await java.ask('join');
+
+    const flags = [...store.flags, '--agent', agent.url, '--job', 'job', '--attempts', '3', '--backoff', '1h'];
+    const run = cli('run', ...flags, '--schedule', '@every 2401h30m', '--tz', 'Asia/Tokyo', '--', 'false');
+    await until(() => run.stderr.includes('attempt 3 is due'));
+    await run.stop('SIGTERM');
+    await java.ask('advance', (await store.ledger('job')).entries[0].retryAtMs - slotMs);
+    await java.ask('schedule', ...options);
+    await untilOutcomes(java, 'job', 'retrying', 'succeeded');
+
+    expect(await store.ledger('job')).toMatchObject({
+      schedule: { cron: '@every 100d1h30m', zone: 'UTC', sinceMs: slotMs - 1 },
+      superseded: [{ attempt: 1 }, { attempt: 2, result: 'exit 1' }],
+      entries: [{ slotMs, attempt: 3, state: 'succeeded' }],
+    });
+    expect(logOf(run) + logOf(java)).not.toContain('schedule');
+    const report = cli('jobs', ...store.flags, '--json');
+    expect(await report.exited).toBe(0);
+    const [lastSuccess, nextSlot] = [slotMs, slotMs + periodMs].map((ms) => new Date(ms).toISOString());
+    expect(JSON.parse(report.stdout).jobs).toMatchObject([{ lastSuccess, nextSlot, missed: [], retrying: [] }]);
   });
 });

@@ -58,7 +58,7 @@ describe.concurrent('Java with no agent', () => {
     expect(await java.ask('once', 'job', SLOT)).toMatch(/^DEFERRED store_unavailable/);
   });
 
-  test('a step counts from the reading before it, so a process that was idle need not wait', async ({ rig }) => {
+  test('a step counts from the reading before it, and a slow reading is no wrong clock', async ({ rig }) => {
     const java = startDriver(rig);
     await java.ask('simulateStore', SLOT);
     // The store is on this host, and steps with it. The times are those that pass with no reading, and then the step.
@@ -74,6 +74,13 @@ describe.concurrent('Java with no agent', () => {
       'ok',
     ]);
     expect(await stateAfter(600_000, -86_400_000)).toBe('ok');
+
+    for (const delaysMs of [[1500], [1500, 1500]]) {
+      await java.move(5000, 5000, 0);
+      const answer = await java.ask('refresh', ...delaysMs);
+      expect((await java.check()).state).toBe('ok');
+      expect(answer).toMatch(delaysMs.length === 1 ? /^done/ : /StoreException: its time took 1.5 s/);
+    }
   });
 
   test('a guard that expects an agent says once that there is none, and names both ways out', async ({ rig }) => {

@@ -6,7 +6,10 @@ import java.lang.reflect.Proxy;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Arrays;
+import java.util.Collections;
 import java.util.HashMap;
+import java.util.Iterator;
 import java.util.Map;
 import java.util.stream.Collectors;
 
@@ -22,6 +25,16 @@ final class Driver {
     double monotonicMs;
     double wallMs;
     double suspendedMs;
+    /** How long the next answers of a store on this host take. */
+    Iterator<String> delaysMs = Collections.emptyIterator();
+
+    long storeMs() {
+      long ms = (long) wallMs;
+      double delayMs = delaysMs.hasNext() ? Double.parseDouble(delaysMs.next()) : 0;
+      wallMs += delayMs;
+      monotonicMs += delayMs;
+      return ms;
+    }
 
     @Override
     double wall() {
@@ -81,10 +94,13 @@ final class Driver {
         clocks = new FakeClocks();
         clocks.wallMs = Double.parseDouble(words[1]);
         Object store = Proxy.newProxyInstance(Driver.class.getClassLoader(), new Class<?>[] {JobStore.class},
-            (proxy, timeMs, none) -> (long) clocks.wallMs);
+            (proxy, timeMs, none) -> clocks.storeMs());
         guard = new StoreGuard((JobStore) store, new ClockGuard.Options(), clocks);
       }
-      case "refresh" -> guard.refresh();
+      case "refresh" -> {
+        clocks.delaysMs = Arrays.stream(words).skip(1).iterator();
+        guard.refresh();
+      }
       case "move" -> {
         synchronized (guard.judgement) {
           clocks.monotonicMs += Double.parseDouble(words[1]);

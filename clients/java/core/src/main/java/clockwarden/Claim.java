@@ -27,6 +27,9 @@ final class Claim {
   boolean hasBegunWork;
   /** From the start of the work in a transaction, until a result is known to have committed. */
   boolean isUndone;
+  /** Both as the work or its transaction ended: the store may take long over a result, and the next attempt follow it. */
+  boolean wasLost;
+  boolean lostGate;
   /** Null unless it has taken the job's gate. */
   volatile GateLease gate;
   private final Jobs jobs;
@@ -56,23 +59,35 @@ final class Claim {
     return heartbeat != null && heartbeat.isLost() || hasLostGate();
   }
 
-  boolean hasLostGate() {
+  private boolean hasLostGate() {
     return gate != null && gate.isLost();
   }
 
   <E extends Exception> void perform(Connection connection, Jobs.Work<E> work) throws E {
     ClockGuard.tellEach(jobs.runListeners, listener -> listener.started(job.name, Instant.ofEpochMilli(entry.startedAtMs)));
     hasBegunWork = true;
-    new JobRun(this, connection).perform(work);
+    try {
+      new JobRun(this, connection).perform(work);
+    } finally {
+      noteLoss();
+    }
+  }
+
+  private void noteLoss() {
+    wasLost = isLost();
+    lostGate = hasLostGate();
   }
 
   /** Once the attempt is over, and its transaction too. */
   void end(boolean succeeded) {
+    if (job.isTransactional()) {
+      noteLoss();
+    }
     if (hasBegunWork) {
       Duration took = Duration.ofMillis(sinceClaimMs());
       Instant slot = Instant.ofEpochMilli(entry.slotMs);
       ClockGuard.tellEach(jobs.runListeners, listener -> listener.ended(job.name, slot, took, succeeded));
-      if (hasLostGate()) {
+      if (lostGate) {
         Jobs.LOG.log(Level.WARNING, job.name + " at " + slot + ": the gate " + job.gate + " was lost while it ran");
       }
     }

@@ -114,10 +114,14 @@ final class ClaimRequest {
     return replaces && !claim.is(LedgerEntry.SUCCEEDED) && !claim.mayBeRunning() ? slotMs : dueMs;
   }
 
-  /** For a schedule, also those from before its window. */
   private Stream<LedgerEntry> pending(Ledger ledger, long nowMs) {
+    return withAttemptsLeft(ledger).filter(entry -> !job.isTooLate(entry.slotMs, nowMs));
+  }
+
+  /** Oldest first. For a schedule, also the failures from before its window. */
+  Stream<LedgerEntry> withAttemptsLeft(Ledger ledger) {
     return ledger.entries.subMap(slots == null ? slotMs : Long.MIN_VALUE, true, slotMs, true).values().stream()
         .filter(entry -> entry.retryAtMs() != Slots.NONE && entry.attempt < job.attempts)
-        .filter(entry -> ledger.claimOf(entry.slotMs) == entry && !job.isTooLate(entry.slotMs, nowMs));
+        .filter(entry -> ledger.claimOf(entry.slotMs) == entry);
   }
 }

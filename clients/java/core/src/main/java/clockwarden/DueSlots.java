@@ -27,6 +27,8 @@ final class DueSlots {
   /** With no transaction, no slot up to this is run again here: a claim that the store loses may have had its effect. */
   private long ranMs = NOT_YET;
   private long leftBehindMs = NOT_YET;
+  /** No slot up to this is told of as too late for its next attempt. */
+  private long expiredMs;
   private long backoffMs;
   /** The last claim, if its transaction ended with no known result. */
   private Claim undone;
@@ -54,6 +56,7 @@ final class DueSlots {
         return pauseAfter(result);
       }
       startMs = sinceMs;
+      expiredMs = Math.min(slotMs, job.maxLate == null ? slotMs : startMs - job.maxLate.toMillis()) - 1;
     }
     long fromMs = job.catchUp != null ? Math.min(slotMs, nowMs - job.catchUp.toMillis())
         : job.maxLate != null ? Math.max(slotMs, nowMs - job.maxLate.toMillis()) : slotMs;
@@ -64,7 +67,7 @@ final class DueSlots {
     Claim own = claimant.own;
     if (!own.hasBegunWork && JobResult.GATE_HELD.equals(result.code())) {
       // A holder that never ends must not cost slots in silence.
-      tellIfMissed(slots.previous(fromMs - 1));
+      tellOfMissed(request, fromMs, nowMs);
     }
     // The owner of a claim with no result can still take it back.
     if (!own.hasBegunWork && (result.outcome() == Outcome.DEFERRED || result.claim != null && result.claim.mayBeRunning())) {
@@ -72,8 +75,7 @@ final class DueSlots {
     }
     waitingFor = null;
     LedgerEntry found = foundAfterAll();
-    tellIfMissed(slots.previous(fromMs - 1));
-    tellIfAttemptMissed(nowMs);
+    tellOfMissed(request, fromMs, nowMs);
     undone = own.isUndone ? own : null;
     if (own.isUndone) {
       return backoffMs;
@@ -152,23 +154,24 @@ final class DueSlots {
     return stored;
   }
 
-  /** For the newest slot that has left the window. */
-  private void tellIfMissed(long slotMs) {
+  /** Of the newest slot that has left the window, and of each failure that was counted as retrying and is now too late. */
+  private void tellOfMissed(ClaimRequest request, long fromMs, long nowMs) {
+    long slotMs = slots.previous(fromMs - 1);
     if (slotMs > Math.max(ranMs, leftBehindMs) && slots.oldestUnclaimed(claimant.ledger, slotMs, slotMs) == slotMs) {
       leftBehindMs = slotMs;
-      jobs.tell(job, "gave_up", false);
-      log(Level.WARNING, slotMs, "gave up: it is too late to catch up; \"clockwarden jobs\" lists all missed slots", null);
+      giveUp(slotMs, "it is too late to catch up; \"clockwarden jobs\" lists all missed slots");
     }
+    request.withAttemptsLeft(claimant.ledger).forEach(failure -> {
+      if (failure.slotMs > expiredMs && job.isTooLate(failure.slotMs, nowMs)) {
+        expiredMs = failure.slotMs;
+        giveUp(expiredMs, "it has failed, and it is too late for its next attempt");
+      }
+    });
   }
 
-  /** Its failure was counted as retrying, so no alert would ever fire. */
-  private void tellIfAttemptMissed(long nowMs) {
-    LedgerEntry stored = pending == null ? null : claimant.ledger.claimOf(pending.slotMs);
-    if (stored != null && stored.token == pending.token && job.isTooLate(stored.slotMs, nowMs)) {
-      pending = null;
-      jobs.tell(job, "gave_up", false);
-      log(Level.WARNING, stored.slotMs, "gave up: it has failed, and it is too late for its next attempt", null);
-    }
+  private void giveUp(long slotMs, String why) {
+    jobs.tell(job, "gave_up", false);
+    log(Level.WARNING, slotMs, "gave up: " + why, null);
   }
 
   private void log(Level level, long slotMs, String what, Throwable cause) {

@@ -66,6 +66,7 @@ public final class Jobs {
   /**
    * Runs the work on this thread, if it gets the claim. The slot must be the same on every host. If the work throws, the claim
    * is kept as failed, and the exception is thrown on. With attempts left, it is logged, and this waits out the backoff.
+   * It then waits at least 15 minutes for the gate, the clock and the store.
    */
   public <E extends Exception> JobResult once(Job job, Instant slot, Work<E> work) throws E, InterruptedException {
     check(job, work);
@@ -133,8 +134,8 @@ public final class Jobs {
       }
       return result;
     } finally {
-      boolean wasLost = result == null ? own.isLost() : own.hasLostGate() || JobResult.SUPERSEDED.equals(result.code());
       own.end(result != null);
+      boolean wasLost = result == null ? own.wasLost : own.lostGate || JobResult.SUPERSEDED.equals(result.code());
       // A schedule tries an undone transaction again, so nothing has ended yet.
       if (own.hasBegunWork && !(own.isUndone && request.slots != null)) {
         tell(request.job, wasLost ? "lease_lost" : own.isUndone ? "failed" : own.entry.outcome(), own.foundAbandoned);

@@ -120,6 +120,10 @@ final class Ledger {
   /** Returns whether a retry has replaced the attempt. */
   boolean finish(LedgerEntry attempt) {
     LedgerEntry stored = remove(attempt.ownerId);
+    if (stored == null && attempt.is(LedgerEntry.FAILED) && !entries.containsKey(attempt.slotMs) && !isFree(attempt.slotMs)) {
+      // Its slot has been pruned, perhaps after a success. Put back, the failure would ask for another attempt.
+      return false;
+    }
     LedgerEntry finished = stored == null ? attempt : stored;
     finished.fields.putAll(attempt.fields);
     finished.fields.remove(LedgerEntry.LAST_HEARTBEAT);

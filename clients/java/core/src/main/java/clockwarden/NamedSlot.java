@@ -2,12 +2,16 @@ package clockwarden;
 
 import clockwarden.JobResult.Outcome;
 import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
 
 /** One call of Jobs.once: its waits, and its attempts. */
 final class NamedSlot {
   /** Timers can fire a moment early, so a time this near is waited for even with no waitUpTo. */
   private static final long EARLY_MS = 1000;
+  /** What made the work fail, or another job at the gate, may still be in the way when the backoff ends. */
+  private static final Duration LATER_ATTEMPTS_WAIT = Duration.ofMinutes(15);
 
   private final Jobs jobs;
   private final Job job;
@@ -39,7 +43,7 @@ final class NamedSlot {
         Thread.sleep((long) Math.ceil(Math.min(dueAt - at, Claimant.RETRY_MS)));
       }
       // As a retry, it would also replace the last attempt, if another has made that meanwhile.
-      Job next = job.copy();
+      Job next = job.waitUpTo(Collections.max(List.of(job.patience, LATER_ATTEMPTS_WAIT)));
       next.retries = false;
       request = new ClaimRequest(next, request.slotMs);
     }
@@ -67,11 +71,11 @@ final class NamedSlot {
     boolean isPending = JobResult.RETRY_PENDING.equals(deferral.code());
     if (isPending || JobResult.SLOT_IN_FUTURE.equals(deferral.code())) {
       long earlyByMs = Math.max(0, (isPending ? deferral.claim.retryAtMs() : request.slotMs) - jobs.clock.judgement.wallMs());
-      return waited.plusMillis(earlyByMs - EARLY_MS).compareTo(job.patience) <= 0 ? Math.min(pauseMs, earlyByMs) : -1;
+      return waited.plusMillis(earlyByMs - EARLY_MS).compareTo(request.job.patience) <= 0 ? Math.min(pauseMs, earlyByMs) : -1;
     }
     // However short the wait: otherwise a dead holder would shut out short-lived processes for good.
     boolean mustWatch = JobResult.GATE_HELD.equals(deferral.code()) && claimant.gate.isWatching();
-    return mustWatch || waited.compareTo(job.patience) < 0 ? pauseMs : -1;
+    return mustWatch || waited.compareTo(request.job.patience) < 0 ? pauseMs : -1;
   }
 
   /** A slot that another host has run needs no safe clock here, and has not been missed. */

@@ -68,12 +68,7 @@ public final class StoreGuard extends ClockGuard {
       }
     }
     try {
-      long timeMs = store.timeMs();
-      synchronized (judgement) {
-        storeMs = timeMs;
-        // Not when it was asked: a slow answer must err towards refusing a host that is ahead.
-        readAt = judgement.now();
-      }
+      read(true);
     } catch (StoreException error) {
       synchronized (judgement) {
         failure = "the store's clock cannot be read: " + error.getMessage();
@@ -81,6 +76,26 @@ public final class StoreGuard extends ClockGuard {
       }
       throw error;
     }
+  }
+
+  /** A pause of the JVM looks like a host that is ahead, so a reading that its own slowness may explain is not kept. */
+  private void read(boolean mayRepeat) {
+    double askedAt = judgement.now();
+    long timeMs = store.timeMs();
+    synchronized (judgement) {
+      // Not when it was asked: a slow answer must err towards refusing a host that is ahead.
+      double at = judgement.now();
+      long excessMs = judgement.wallMs() - timeMs - limitMs;
+      if (excessMs <= 0 || excessMs > at - askedAt) {
+        storeMs = timeMs;
+        readAt = at;
+        return;
+      }
+      if (!mayRepeat) {
+        throw new StoreException("its time took " + Judgement.seconds(at - askedAt) + " to come, too long to compare", null);
+      }
+    }
+    read(false);
   }
 
   private void follow() {
