@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { describe, expect } from 'vitest';
 import { ROOT } from '../../rig/root.ts';
 import { sqlDatabase } from '../../rig/stores.ts';
@@ -14,7 +15,10 @@ describe.concurrent('docs/go.md', { timeout: 300_000 }, () => {
     // With -race, the driver is compiled already.
     const env = { ...process.env, CHECKOUT: ROOT, DATABASE_URL: url, GOFLAGS: '-race -buildvcs=false -ldflags=-w' };
     const run = (script) => output('sh', ['-ec', script], { cwd: `${rig.folder}/app`, env });
-    const first = await run(codeIn('go.md', 'sh')[0]);
+    // Left to itself, tidy takes the newest pgx, which may one day need a later Go.
+    const [, version] = /jackc\/pgx\/v5 (\S+)/.exec(readFileSync(`${ROOT}examples/go/go.mod`, 'utf8'));
+    const pin = `go mod edit -require github.com/jackc/pgx/v5@${version}\n`;
+    const first = await run(codeIn('go.md', 'sh')[0].replace('go mod tidy', `${pin}$&`));
     const [, day] = /^settling (\S+) 00:00:00 \+0000 UTC\nran here: true state: succeeded\n$/.exec(first);
 
     await query('CREATE TABLE payments (amount int)');
