@@ -25,6 +25,8 @@ from ._watch import Watch
 
 RETRY_SECONDS = 0.2
 WATCH_SECONDS = 0.5
+# After a smaller correction, a daily slot that was chosen by the wrong clock is still the latest.
+LARGEST_CORRECTION = 86_400 * SECOND
 # Not None, which is what `with atomic() as x` gives, and would pass for a transaction without being one.
 NO_TRANSACTION = object()
 
@@ -85,6 +87,7 @@ class Once:
         self._clock, self._slot, self._wait = clock, request.slot_ms * MS, wait
         self._new_claimant, self._in_transaction = new_claimant, request.in_transaction
         self._pid, self._first_use = os.getpid(), threading.Lock()
+        self._origin = time.time_ns() - uptime()
 
     def __enter__(self) -> Run:
         self._begin()
@@ -150,6 +153,8 @@ class Once:
             return WATCH_SECONDS
         except DeferredError as deferral:
             self._end(None)
+            if self._was_far_behind():
+                raise
             left, early_by = self._deadline - uptime(), max(0, self._slot - time.time_ns())
             if deferral.reason == "slot_in_future" and early_by <= max(ALLOWANCE, left):
                 return min(early_by / SECOND, RETRY_SECONDS)
@@ -166,7 +171,13 @@ class Once:
             self._clock.compare(table)
         # In this order, a step between the two readings is refused. In the other it would pass for the slot's arrival.
         is_early, verdict = time.time_ns() < self._slot, self._clock.check()
+        if self._was_far_behind():
+            why = "the clock has stepped forward by more than a day, so choose the slot again"
+            raise DeferredError(f"{self._claimant.name}: {why}", "clock_unsafe")
         if not verdict.safe:
             raise DeferredError(f"{self._claimant.name}: {verdict}", "clock_unsafe")
         if is_early:
             raise DeferredError(f"{self._claimant.name}: the clock has not reached it", "slot_in_future")
+
+    def _was_far_behind(self) -> bool:
+        return time.time_ns() - uptime() - self._origin > LARGEST_CORRECTION

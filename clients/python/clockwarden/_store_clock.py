@@ -23,10 +23,15 @@ class StoreClock:
         with lock:
             if abs(self._offset()) <= self._limit and self._at - self._answered_at < FRESH:
                 return
-        store_time = table.now_ms() * MS
-        with lock:
-            self._offset()
-            self._store_time, self._answered_at = store_time, self._at
+            sent_at = self._at
+        # A reading is dated at its answer, so a stall looks like a host that is ahead. Such a one gets a second try.
+        for is_last in False, True:
+            store_time = table.now_ms() * MS
+            with lock:
+                self._offset()
+                if is_last or not 0 < self._wall - store_time - self._limit <= self._at - sent_at:
+                    self._store_time, self._answered_at = store_time, self._at
+                    return
 
     def check(self) -> Verdict:
         with lock:

@@ -1,11 +1,12 @@
 """The rules, on clocks that the test moves. no-agent.test.ts steps the clock of a whole process."""
 
 import time
+from types import SimpleNamespace
 
 import pytest
 from database import DAY_MS, DRIVERS, SLOT, SLOT_MS, refusal, states, store_of
 
-from clockwarden import Jobs
+from clockwarden import Jobs, _jobs
 from clockwarden._clocks import SECOND, Clocks
 from clockwarden._store_clock import StoreClock
 
@@ -14,13 +15,13 @@ class Host:
     """Its store has the true time."""
 
     def __init__(self, ahead=0, limit=1):
-        self.elapsed, self.ahead, self.suspended, self.delay, self.readings = 0, ahead, 0, 0, 0
+        self.elapsed, self.ahead, self.suspended, self.delays, self.readings = 0, ahead, 0, [], 0
         wall, uptime = lambda: round((self.elapsed + self.ahead) * SECOND), lambda: round(self.elapsed * SECOND)
         self.clock = StoreClock(limit * SECOND, Clocks(wall, lambda: uptime() - self.suspended * SECOND, uptime))
 
     def now_ms(self):
         now_ms, self.readings = round(self.elapsed * 1000), self.readings + 1
-        self.elapsed += self.delay
+        self.elapsed += self.delays.pop() if self.delays else 0
         return now_ms
 
     def state(self, after=0, step=0):
@@ -43,10 +44,15 @@ def test_a_reading_that_agrees_lasts_5_s_and_a_step_shows_without_another():
 
 def test_a_slow_answer_hides_no_host_that_is_ahead_and_is_not_kept():
     host = Host(ahead=0.5)
-    host.delay = 0.6
-    assert host.state() == "untrusted"
-    host.delay = 0
-    assert host.state() == "ok"
+    host.delays = [0.6, 0.6]
+    assert [host.state(), host.state()] == ["untrusted", "ok"]
+
+
+@pytest.mark.parametrize(("ahead", "state", "readings"), [(0, "ok", 2), (2, "untrusted", 1)])
+def test_a_reading_is_taken_again_if_its_slowness_could_explain_a_refusal(ahead, state, readings):
+    host = Host(ahead)
+    host.delays = [3]
+    assert (host.state(), host.readings) == (state, readings)
 
 
 @pytest.mark.parametrize(("step", "seconds"), [(30, 30), (-30, 60), (-3600, 600)])
@@ -85,3 +91,15 @@ def test_a_step_during_the_claim_takes_it_back(link, job):
     jobs._clock = StoreClock(60 * SECOND, Clocks(lambda: time.time_ns() + sum(steps), *[time.monotonic_ns] * 2))
     link.after_write = lambda *_: steps.append(DAY_MS * 1_000_000)
     assert (refusal(jobs.once(job, SLOT_MS)).reason, states(job)) == ("clock_unsafe", [])
+
+
+def test_a_slot_from_a_clock_that_proves_days_behind_is_not_run_and_does_not_pass_for_done(jobs, job, monkeypatch):
+    def once(hours):
+        with monkeypatch.context() as behind:
+            behind.setattr(_jobs, "time", SimpleNamespace(time_ns=lambda: time.time_ns() - hours * 3600 * SECOND))
+            return jobs.once(job, SLOT, wait=600)
+
+    assert "more than a day" in str(refusal(once(25)))
+    with once(23) as run:
+        assert run.attempt == 1
+    assert "more than a day" in str(refusal(once(25)))
