@@ -33,6 +33,10 @@ func (c *claim) write(ctx context.Context, lose context.CancelCauseFunc) error {
 			return false, err
 		}
 		if c.heartbeat == nil {
+			// Before anything is owed, since such a pool could never store the end either.
+			if err := c.pool.checkAutocommit(ctx); err != nil {
+				return false, err
+			}
 			beat := func(ctx context.Context) (bool, error) { return true, c.pool.sendHeartbeat(ctx, id) }
 			c.heartbeat = c.newLease(heartbeatTrusted, lose)
 			if _, err := beat(ctx); err != nil {

@@ -15,6 +15,8 @@ const (
 	// Timers can fire a moment early, and a rival's transaction can hold the job's row only to look at it.
 	shortestWait = time.Second
 	retryPause   = 200 * time.Millisecond
+	// After a smaller correction, a daily slot that was chosen by the wrong clock is still the latest.
+	largestCorrection = 24 * time.Hour
 )
 
 // JobsOptions are the settings of [Jobs]. The zero value of each is its default.
@@ -68,14 +70,14 @@ func newJobs(ctx context.Context, c clocks, store Store, o JobsOptions) (*Jobs, 
 	return j, nil
 }
 
-// Once calls work if it wins the slot. The error is nil if the work returned nil, or the slot had a claim already.
-// Otherwise it wraps the work's error, or says why the work did not start, as a [*DeferredError] does.
+// Once calls work if it wins the slot. The error is nil if the work returned nil, or the slot has succeeded or is
+// running elsewhere. Otherwise it wraps the work's error, or says why the work did not start, as a [*DeferredError] does.
 //
 // The work's context ends with ctx, or with the cause [ErrLeaseLost]. A panic fails the claim, and goes on.
 func (j *Jobs) Once(ctx context.Context, request Request, work func(context.Context, Run) error) (Result, error) {
 	request.GateTTL = cmp.Or(request.GateTTL, 30*time.Second)
 	c := &call{Jobs: j, Request: request, table: j.pool, watch: watch{}}
-	c.table.tx = request.Tx
+	c.table.tx, c.origin = request.Tx, j.wall().Add(-j.uptime())
 	result, err := c.run(ctx, work)
 	if err != nil {
 		err = fmt.Errorf("clockwarden: %q at %s: %w", c.Job, c.Slot.Format(time.RFC3339Nano), err)
@@ -91,6 +93,8 @@ type call struct {
 	table     table
 	watch     watch
 	gateWatch gateWatch
+	// The wall time at which the uptime was 0, by the clock that the caller saw.
+	origin time.Time
 }
 
 func (c *call) run(ctx context.Context, work func(context.Context, Run) error) (Result, error) {
@@ -108,11 +112,14 @@ func (c *call) run(ctx context.Context, work func(context.Context, Run) error) (
 		goesOn := err == errWatching || (errors.As(err, &deferral) && c.canWaitOut(deferral.Reason, deadline-c.uptime()))
 		found := err
 		// A slot that another host has run needs no safe clock here, and has not been missed.
-		if !goesOn && deferral != nil && deferral.Reason == ClockUnsafe && !c.lacksSecondConnection() {
+		if !goesOn && deferral != nil && deferral.Reason == ClockUnsafe && !c.wasFarBehind() && !c.lacksSecondConnection() {
 			found = c.peek(ctx)
 		}
 		if state, isClaimed := found.(claimedError); isClaimed {
-			return Result{State: ClaimState(state)}, nil
+			if result.State = ClaimState(state); result.State == ClaimFailed || result.State == ClaimAbandoned {
+				return result, fmt.Errorf("%v: %w", state, ErrNeedsRetry)
+			}
+			return result, nil
 		}
 		if !goesOn {
 			return result, err
@@ -130,7 +137,7 @@ func (c *call) canWaitOut(reason DeferReason, left time.Duration) bool {
 		return c.Slot.Sub(c.wall()) <= left
 	}
 	// After a failure, only a new transaction is sure to help.
-	return left > 0 && (c.Tx == nil || reason != StoreUnavailable)
+	return left > 0 && !c.wasFarBehind() && (c.Tx == nil || reason != StoreUnavailable)
 }
 
 func (c *call) try(ctx context.Context, work func(context.Context, Run) error, result *Result) (err error) {
@@ -138,7 +145,8 @@ func (c *call) try(ctx context.Context, work func(context.Context, Run) error, r
 		return err
 	}
 	if c.options.Guard == nil {
-		if err := c.storeClock.refresh(ctx, c.table); err != nil {
+		read := func(nowMs *int64) error { return c.table.scan(ctx, "SELECT "+c.table.nowMs, nowMs) }
+		if err := c.storeClock.refresh(read); err != nil {
 			return err
 		}
 	}
@@ -196,7 +204,11 @@ func (c *call) checkClock() error {
 	if c.options.Guard != nil {
 		judge = c.options.Guard.Check
 	}
-	if verdict := judge(); !verdict.Safe {
+	verdict := judge()
+	if c.wasFarBehind() {
+		return deferred(ClockUnsafe, "the clock has stepped forward by more than a day, so choose the slot again")
+	}
+	if !verdict.Safe {
 		return deferred(ClockUnsafe, "%v", verdict)
 	}
 	if isEarly {
@@ -204,6 +216,8 @@ func (c *call) checkClock() error {
 	}
 	return nil
 }
+
+func (c *call) wasFarBehind() bool { return c.wall().Sub(c.origin.Add(c.uptime())) > largestCorrection }
 
 func (c *call) lacksSecondConnection() bool { return c.Tx != nil && c.pool.isFull() }
 

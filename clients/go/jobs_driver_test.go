@@ -71,6 +71,8 @@ func (d *jobsDriver) once(request Request, options []string) any {
 	switch {
 	case errors.As(err, &deferral):
 		return deferral
+	case errors.Is(err, ErrNeedsRetry):
+		return result.State + ", needs a retry"
 	case err != nil:
 		return err
 	case result.Ran:

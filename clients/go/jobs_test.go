@@ -83,7 +83,7 @@ func TestSQLOfManyRivalsOneRunsEachSlot(t *testing.T) {
 func TestSQLAnErrorAPanicAndAnExitFailTheClaimUntilARetry(t *testing.T) {
 	h := newHost(t)
 	h.expectOnce(fail, ranAndFailed, errBoom)
-	h.expectOnce(h.noWork, Result{State: ClaimFailed}, nil)
+	h.expectOnce(h.noWork, Result{State: ClaimFailed}, ErrNeedsRetry)
 	h.request.Retry = true
 	recovered := make(chan any)
 	for want, end := range map[any]func(){"boom": func() { panic("boom") }, nil: runtime.Goexit} {
@@ -119,6 +119,20 @@ func TestSQLAnUnsafeClockDefersUnlessTheSlotHasRun(t *testing.T) {
 	expect(t, errors.Is(err, context.DeadlineExceeded), true)
 	time.AfterFunc(300*time.Millisecond, h.guard.Allow)
 	h.expectOnce(succeed, ran, nil)
+}
+
+func TestSQLASlotFromAClockThatProvesDaysBehindIsNotRun(t *testing.T) {
+	h := newHost(t)
+	h.request.Wait = time.Hour
+	h.atFirstWrite(func(send func() error) error { defer h.clocks.move(0, 25*time.Hour); return send() })
+	h.expectDeferral(ClockUnsafe, "more than a day")
+	h.atFirstWrite(func(send func() error) error { defer h.clocks.move(0, 23*time.Hour); return send() })
+	h.expectOnce(succeed, ran, nil)
+
+	// That the old slot has run says nothing of the one that is due.
+	unguarded := h.rival(func(o *JobsOptions) { o.Guard = nil })
+	unguarded.inject(func(_ string, send func() error) error { unguarded.clocks.move(0, 25*time.Hour); return send() })
+	unguarded.expectDeferral(ClockUnsafe, "more than a day")
 }
 
 func TestSQLASlotInTheFutureIsWaitedForOnlyWithinTheWait(t *testing.T) {
@@ -317,6 +331,6 @@ func TestSQLAPoolWithoutAutocommitIsRefused(t *testing.T) {
 		db := must(sql.Open(sqlDriver, sqlDSN+"?autocommit=0"))
 		defer db.Close()
 		_, err := must(NewJobs(background, MySQLStore(db), h.options)).Once(background, h.request, h.noWork)
-		expect(t, strings.Contains(fmt.Sprint(err), "autocommit is off"), true)
+		expect(t, fmt.Sprint(strings.Contains(fmt.Sprint(err), "autocommit is off"), h.logged("not stored yet")), "true 0")
 	}
 }

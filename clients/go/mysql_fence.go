@@ -16,8 +16,8 @@ const (
 //   - If the Tx ends with the fence up, as when its context does, the connection closes and the pool cannot keep it.
 type fence struct {
 	// The session's completion_type before the fence.
-	completion string
-	hasLock    bool
+	completion          string
+	hasLock, isReadOnly bool
 }
 
 func (f *fence) raise(ctx context.Context, t table, job string) error {
@@ -34,7 +34,19 @@ func (f *fence) raise(ctx context.Context, t table, job string) error {
 	if t.scan(ctx, "SELECT GET_LOCK("+sessionLock+", 0)", &f.hasLock, job) == nil && !f.hasLock {
 		return jobRunning()
 	}
+	return nil
+}
+
+func (f *fence) forbidLaterWrites(ctx context.Context, t table) error {
+	if f.isReadOnly = t.isMySQL; !f.isReadOnly {
+		return nil
+	}
 	return t.exec(ctx, "SET SESSION TRANSACTION READ ONLY")
+}
+
+// After a deadlock the fence lets one statement through. If that is ours, the work has committed none.
+func hasGoneOn(ctx context.Context, t table) bool {
+	return t.exec(ctx, "UPDATE "+tableName+" SET revision = revision WHERE FALSE") != nil
 }
 
 func (f *fence) lift(ctx context.Context, t table, job string) error {
@@ -47,8 +59,10 @@ func (f *fence) lift(ctx context.Context, t table, job string) error {
 	if f.completion == "" || f.completion == "RELEASE" {
 		return nil
 	}
-	if err := t.exec(ctx, readWrite); err != nil {
-		return err
+	if f.isReadOnly {
+		if err := t.exec(ctx, readWrite); err != nil {
+			return err
+		}
 	}
 	return t.exec(ctx, "SET completion_type = '"+f.completion+"'")
 }

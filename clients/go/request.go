@@ -86,6 +86,8 @@ func deferred(reason DeferReason, format string, values ...any) error {
 }
 
 var (
+	// ErrNeedsRetry means that an earlier run of the slot failed or was abandoned. See [Request.Retry].
+	ErrNeedsRetry = errors.New("it runs again only with Retry")
 	// ErrSlotTooOld means that nothing shows whether the slot ran.
 	ErrSlotTooOld = errors.New("the slot is older than the claims that are kept")
 	// ErrUnreadable stops a job whose row is damaged or newer than this release. Starting afresh could run a slot twice.

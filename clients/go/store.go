@@ -46,7 +46,7 @@ func MySQLStore(db *sql.DB) Store {
 	}
 }
 
-const duplicateKey, deadlock, noSuchSavepoint, readOnly = "1062", "1213", "1305", "1792"
+const duplicateKey, deadlock, noSuchSavepoint = "1062", "1213", "1305"
 
 // By its text, since the driver's type cannot be imported.
 func isMySQLError(err error, number string) bool {
@@ -88,11 +88,8 @@ func (t table) readLedger(ctx context.Context, job, locking string) (int64, *led
 
 // propose writes the next revision, if this one is still the newest.
 func (t table) propose(ctx context.Context, kind, name string, revision int64, text string) (isWritten bool, err error) {
-	if t.isMySQL && t.tx == nil {
-		var commits bool
-		if err := t.scan(ctx, "SELECT @@autocommit", &commits); err != nil || !commits {
-			return false, cmp.Or(err, errors.New("autocommit is off on this pool, so a claim would not be kept; turn it on"))
-		}
+	if err := t.checkAutocommit(ctx); err != nil {
+		return false, err
 	}
 	if revision > 0 {
 		return t.send(ctx, updateRow+" AND revision = ?", nil, text, kind, name, revision)
@@ -102,6 +99,16 @@ func (t table) propose(ctx context.Context, kind, name string, revision int64, t
 		return false, nil
 	}
 	return isWritten, err
+}
+
+func (t table) checkAutocommit(ctx context.Context) error {
+	if t.isMySQL && t.tx == nil {
+		var commits bool
+		if err := t.scan(ctx, "SELECT @@autocommit", &commits); err != nil || !commits {
+			return cmp.Or(err, errors.New("autocommit is off on this pool, so a claim would not be kept; turn it on"))
+		}
+	}
+	return nil
 }
 
 // update applies a change to the newest revision until it is stored, or there is none to make.

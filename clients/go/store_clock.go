@@ -1,7 +1,6 @@
 package clockwarden
 
 import (
-	"context"
 	"fmt"
 	"sync"
 	"time"
@@ -24,24 +23,33 @@ type storeClock struct {
 }
 
 // refresh reads the store's time, unless a recent reading agrees.
-func (s *storeClock) refresh(ctx context.Context, t table) error {
+func (s *storeClock) refresh(read func(nowMs *int64) error) error {
 	s.mu.Lock()
-	at, offset := s.offset()
-	agrees := at-s.readAt < readingLasts && offset.Abs() <= s.limit
+	sentAt, offset := s.offset()
+	agrees := sentAt-s.readAt < readingLasts && offset.Abs() <= s.limit
 	s.mu.Unlock()
-	if agrees {
-		return nil
+	for tries := 1; !agrees; tries++ {
+		var nowMs int64
+		if err := read(&nowMs); err != nil {
+			return err
+		}
+		if s.keep(time.UnixMilli(nowMs), sentAt, tries == 2) {
+			break
+		}
 	}
-	var nowMs int64
-	if err := t.scan(ctx, "SELECT "+t.nowMs, &nowMs); err != nil {
-		return err
-	}
+	return nil
+}
+
+// A reading is dated at its answer, so a stall looks like a host that is ahead. Such a reading gets a second try.
+func (s *storeClock) keep(reading time.Time, sentAt instant, isLast bool) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	// Dated at its answer, so that a slow one errs towards refusing a host that is ahead.
-	s.readAt, _ = s.offset()
-	s.reading = time.UnixMilli(nowMs)
-	return nil
+	at, wall := s.now()
+	if ahead := wall.Sub(reading); !isLast && s.limit < ahead && ahead <= s.limit+at-sentAt {
+		return false
+	}
+	s.reading, s.readAt = reading, at
+	return true
 }
 
 func (s *storeClock) check() Verdict {
@@ -59,11 +67,16 @@ func (s *storeClock) check() Verdict {
 }
 
 func (s *storeClock) offset() (instant, time.Duration) {
+	at, wall := s.now()
+	return at, wall.Sub(s.reading.Add(at - s.readAt))
+}
+
+func (s *storeClock) now() (instant, time.Time) {
 	at, wall, jumped := s.sentinel.read()
 	if jumped != nil && jumped.step.Abs() > s.limit && !isLeapSecond(*jumped, wall.Add(-jumped.step)) {
 		// From the last reading before the step, since nothing looks at the clock between two jobs.
 		until := at - jumped.suspended - jumped.sinceLastReading + min(storeSettle+max(0, -jumped.step), longestHoldDown)
 		s.step, s.heldUntil = jumped.step, max(s.heldUntil, until)
 	}
-	return at, wall.Sub(s.reading.Add(at - s.readAt))
+	return at, wall
 }

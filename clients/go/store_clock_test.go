@@ -30,6 +30,25 @@ func TestTheStoresClockStandsInForTheAgent(t *testing.T) {
 	}
 }
 
+func TestOneSlowReadingOfTheStoresClockStopsNoHostAndTwoHideNoneThatIsAhead(t *testing.T) {
+	for _, each := range []struct {
+		ahead  time.Duration
+		stalls int
+		want   string
+	}{{0, 0, "ok 1"}, {0, 1, "ok 2"}, {2 * time.Second, 0, "untrusted 1"}, {900 * time.Millisecond, 9, "untrusted 2"}} {
+		clocks, readings := &fakeClocks{wall: at}, 0
+		clock := &storeClock{limit: time.Second, sentinel: newSentinel(clocks)}
+		must(0, clock.refresh(func(nowMs *int64) error {
+			*nowMs = clocks.wall.Add(-each.ahead).UnixMilli()
+			if readings++; readings <= each.stalls {
+				clocks.move(3*time.Second, 3*time.Second, 0)
+			}
+			return nil
+		}))
+		expect(t, fmt.Sprint(clock.check().State, " ", readings), each.want)
+	}
+}
+
 func TestSQLWithNoGuardAStepDuringTheClaimTakesItBack(t *testing.T) {
 	h := newHost(t, func(o *JobsOptions) { o.Guard, o.MaxOffset = nil, time.Minute })
 	h.atFirstWrite(func(send func() error) error { defer h.clocks.move(0, time.Hour); return send() })

@@ -39,6 +39,10 @@ func (c *txClaim) write(ctx context.Context, _ context.CancelCauseFunc) error {
 	if c.entry, err = c.decide(ctx, revision, l, c.owner); err != nil {
 		return err
 	}
+	// A session that was read-only has been refused by now, and so will be one whose transaction has ended.
+	if err := c.fence.forbidLaterWrites(ctx, c.table); err != nil {
+		return err
+	}
 	c.wroteAt = c.uptime()
 	return c.writeResult(ctx, revision, l, endedEarly)
 }
@@ -88,8 +92,8 @@ func (c *txClaim) end(ctx context.Context, state ClaimState, workErr error) (fai
 		}
 	}
 	gone := c.table.exec(ctx, "ROLLBACK TO "+c.savepoint)
-	mayHaveGoneOn := state != "" && (!isMySQLError(workErr, deadlock) || isMySQLError(workErr, readOnly))
-	if mayHaveGoneOn && isMySQLError(gone, noSuchSavepoint) && !c.isReleased {
+	hasEndedInWork := state != "" && isMySQLError(gone, noSuchSavepoint) && !c.isReleased
+	if hasEndedInWork && (!isMySQLError(workErr, deadlock) || hasGoneOn(ctx, c.table)) {
 		// Work that went on after a deadlock may have paid already. Each statement now commits by itself.
 		c.table.exec(ctx, readWrite)
 		c.table.update(ctx, c.Job, func(_ int64, l *ledger) (bool, error) { c.record(l, endedEarly); return true, nil })

@@ -179,7 +179,7 @@ func TestSQLWorkThatCommitsHasFailedAndCommitsNoMore(t *testing.T) {
 		b.expectCommit(func(tx *sql.Tx) error { b.pay(tx); end(tx); b.pay(tx); return nil }, ranAndFailed, ErrTxEnded)
 		other := bank{b.rival(), b.payments}
 		other.request = b.request
-		other.expectCommit(b.never, Result{State: ClaimFailed}, nil)
+		other.expectCommit(b.never, Result{State: ClaimFailed}, ErrNeedsRetry)
 		other.expectStored(i+1, strings.TrimSpace(strings.Repeat("failed ", i+1)))
 		b.host = other.host
 	}
@@ -258,7 +258,7 @@ func TestSQLADeadlockThatTheWorkSwallowsIsNoSuccessAndAWaitingRivalDoesNotPayAga
 		return send()
 	})
 	b.expectCommit(b.deadlocked(func(tx *sql.Tx, _ error) error {
-		go func() { ended <- must(rival.commit(b.pay)) }()
+		go func() { result, _ := rival.commit(b.pay); ended <- result }()
 		until(t, func() bool { return tries.Load() > 1 || len(ended) > 0 })
 		b.pay(tx)
 		b.pay(tx)
@@ -274,12 +274,32 @@ func TestSQLADeadlockThatTheWorkSwallowsIsNoSuccessAndAWaitingRivalDoesNotPayAga
 	}
 }
 
-func TestSQLWorkThatGoesOnAfterADeadlockAndReturnsAllItsErrorsIsNotPaidAgain(t *testing.T) {
+func TestSQLWorkThatGoesOnAfterADeadlockAndReturnsOnlyThatIsNotPaidAgain(t *testing.T) {
 	b := newBank(t)
-	goOn := func(tx *sql.Tx, err error) error { return errors.Join(err, b.pay(tx), b.pay(tx), errBoom) }
-	b.expectCommit(b.deadlocked(goOn), ranAndFailed, errBoom)
-	must(b.commit(b.pay))
-	b.expectStored(1, map[bool]string{true: "failed", false: "succeeded"}[isMySQL])
+	prepared := func(tx *sql.Tx) error {
+		query, values := b.pool.bind("INSERT INTO "+b.payments+" VALUES (?)", []any{1})
+		_, err := tx.Exec(query, values...)
+		return err
+	}
+	for i, pay := range []txWork{b.pay, prepared} {
+		b.request.Slot = slot.Add(time.Duration(i) * time.Hour)
+		goOn := func(tx *sql.Tx, err error) error { pay(tx); return errors.Join(err, errBoom) }
+		b.expectCommit(b.deadlocked(goOn), ranAndFailed, errBoom)
+		b.commit(b.pay)
+	}
+	b.expectStored(2, map[bool]string{true: "failed failed", false: "succeeded succeeded"}[isMySQL])
+}
+
+func TestSQLASessionThatWasReadOnlyStaysSo(t *testing.T) {
+	if b := newBank(t); isMySQL {
+		b.db.SetMaxOpenConns(1)
+		b.expectCommit(b.pay, ran, nil)
+		must(b.db.Exec("SET SESSION TRANSACTION READ ONLY"))
+		b.request.Slot = slot.Add(time.Hour)
+		_, refusal := b.commit(b.never)
+		_, err := b.db.Exec("DELETE FROM " + b.payments)
+		expect(t, fmt.Sprint(isMySQLError(refusal, "1792"), isMySQLError(err, "1792")), "true true")
+	}
 }
 
 func TestSQLATransactionThatHasEndedAlreadyUsesNoSlotUp(t *testing.T) {

@@ -57,7 +57,7 @@ describe.concurrent('Jobs in Go', { timeout: 300_000 }, () => {
       const [plain, inTx, next] = await Promise.all([1, 2, 3].map(() => startGoJobs(rig, binary, url)));
       await Promise.all([hold(plain, 'é☃', SLOT), hold(inTx, 'pay', SLOT, 'pay')]);
       await Promise.all([plain.stop('SIGKILL'), inTx.stop('SIGKILL')]);
-      expect(await next.ask('once', 'é☃', SLOT)).toBe('already abandoned');
+      expect(await next.ask('once', 'é☃', SLOT)).toBe('abandoned, needs a retry');
       expect(await next.ask('once', 'é☃', SLOT, 'retry')).toBe('ran');
       expect(await next.ask('once', 'pay', SLOT, 'pay', WAIT)).toBe('ran');
       expect(await query('SELECT * FROM payments')).toHaveLength(1);
