@@ -62,6 +62,10 @@ func (c *claim) end(ctx context.Context, state ClaimState, _ error) error {
 	result, ranTwice := c.resultOf(state), false
 	change := func(revision int64, l *ledger) (bool, error) {
 		own := l.attemptOf(c.entry.ownerID())
+		// A retry may have succeeded, and been pruned. This failure would then let the slot be retried again.
+		if state == "failed" && l.isDropped(c.Slot.UnixMilli()) {
+			return false, nil
+		}
 		if state != "" {
 			isOwed := own == nil || own.isUnfinished()
 			c.record(l, result)

@@ -34,6 +34,15 @@ func TestAClaimThatIsTakenBackBehindThePruningLeavesItsSlotFree(t *testing.T) {
 	expect(t, fmt.Sprint(l.isDropped(2000), l.isDropped(4000), l.missed[1], l.fields["lastToken"]), `false true {"fromMs":2000,"toMs":2000} 10`)
 }
 
+func TestSQLAFailureDoesNotOpenASlotThatHasBeenPruned(t *testing.T) {
+	h := newHost(t)
+	_, err := h.once(func(context.Context, Run) error {
+		h.put("job", h.request.Job, fmt.Sprintf(`{"version":1,"lastToken":9,"claimedThroughMs":%d,"entries":[]}`, slot.UnixMilli()))
+		return errBoom
+	})
+	expect(t, fmt.Sprint(errors.Is(err, errBoom), len(h.ledger().entries)), "true 0")
+}
+
 func TestSQLABadRequestOrOptionIsNamed(t *testing.T) {
 	h := newHost(t)
 	for text, bad := range map[string][]Request{

@@ -13,7 +13,7 @@ from ._clocks import MS, UNIX_EPOCH, uptime
 from ._gate import Gate
 from ._guard import log
 from ._heartbeat import Heartbeat
-from ._ledger import Entry, Ledger, StoreError, attempt_of, entry_at, with_attempt, without_attempt
+from ._ledger import Entry, Ledger, StoreError, attempt_of, entry_at, is_dropped, with_attempt, without_attempt
 from ._owner import new_owner
 from ._run import AlreadyClaimedError, DeferredError, Run
 from ._sql_store import SqlStore, Table
@@ -156,6 +156,9 @@ class Claimant:
 
         def change(revision: int, ledger: Ledger) -> Ledger | None:
             nonlocal is_replaced
+            # A retry may have succeeded, and been pruned. This failure would then let the slot be retried again.
+            if self._result and self._result["state"] == "failed" and is_dropped(ledger, self._request.slot_ms):
+                return None
             changed = self.applied_to(ledger)
             if self._result and not attempt_of(ledger, self._id):
                 changed = with_attempt(ledger, self._proposed | self._result)

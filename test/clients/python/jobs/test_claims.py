@@ -40,6 +40,13 @@ def test_a_table_that_cannot_be_made_says_what_to_run(clock, job):
     assert "clockwarden jobs --ddl" in str(refusal(Jobs(store_of(read_only), clock).once(job, SLOT)))
 
 
+def test_a_failure_does_not_open_a_slot_that_has_been_pruned(jobs, job):
+    with suppress(KeyError), jobs.once(job, SLOT):
+        store_ledger(job, json.dumps({"version": 1, "lastToken": 9, "claimedThroughMs": SLOT_MS, "entries": []}))
+        raise KeyError
+    assert states(job) == []
+
+
 def test_a_slot_is_an_instant_in_any_zone(jobs, job):
     with jobs.once(job, SLOT.astimezone(timezone(timedelta(hours=5)))) as run:
         assert (run.slot, run.token, run.slot_token, run.attempt, run.lost) == (SLOT, 1, SLOT_MS * 1000 + 1, 1, False)
