@@ -127,6 +127,13 @@ export function createProgram(): Command {
       '--state-dir <dir>',
       'keep claims here, for this host alone (default: $STATE_DIRECTORY, else ~/.local/state/clockwarden)',
     )
+    .option('--attempts <count>', 'how often to try a slot whose command fails, with the first time (default: 1)')
+    .option('--backoff <duration>', 'the wait after the first failure; it doubles, up to 1h (default: 30s)')
+    .addOption(
+      new Option('--clock <judge>', "who vouches for the clock; with store, the store's clock, and no agent is needed")
+        .choices(['agent', 'store'])
+        .default('agent'),
+    )
     .option('--gate <name>', 'of the jobs that name this gate, run one at a time')
     .option('--gate-ttl <duration>', "the gate's lease in a shared store, renewed while the command runs", '30s')
     .option('--max-defer <duration>', 'give up after this long, with status 75 (default: 15m, or the period if less)')
@@ -142,8 +149,8 @@ export function createProgram(): Command {
 
   addJobs(program);
 
-  usesRedis(program.command('locks'))
-    .description('list the locks that are held in Redis')
+  usesRedis(usesStore(program.command('locks')))
+    .description('list the locks and gates that are held in a store')
     .option('--match <pattern>', 'only the names that match this glob', '*')
     .option('--json', 'print JSON')
     .action(async (flags) => (await import('./locks.ts')).runLocks(flags));
