@@ -3,6 +3,7 @@ import { mkdirSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { BEGAN_MS, DAY_MS, writeRecord } from '../test/agent/outputs/audit/long-record.ts';
 import { serve } from '../test/rig/monitoring.ts';
+import { archive } from './audit-archive.ts';
 import { printTable } from './table.ts';
 
 const [DAYS, HOSTS, ROUNDS] = [400, 500, 3];
@@ -101,4 +102,4 @@ async function many(rig) {
   ];
 }
 
-await printTable(['What', 'Measured'], { one, many });
+process.exitCode = (await printTable(['What', 'Measured'], { one, many, archive })) ? 0 : 1;

@@ -1,90 +1,128 @@
-import { setImmediate } from 'node:timers/promises';
 import { AuditFiles } from '../agent/outputs/audit/files.ts';
+import { parseLine } from '../agent/store/audit-format.ts';
 import { errorCode, UsageError } from '../base/errors.ts';
 import { DEFAULT_URL } from '../clients/node/guard/agent-request.ts';
-import { type AuditLines, agentAt } from '../tools/agent-client.ts';
+import { agentAt } from '../tools/agent-client.ts';
+import { askRecord, auditAgents } from '../tools/audit/agents.ts';
+import { Archive } from '../tools/audit/archive/read.ts';
 import { auditHost } from '../tools/audit/audit.ts';
+import { readExceptions } from '../tools/audit/exceptions.ts';
 import { PAGE_MARK, renderHtml } from '../tools/audit/html.ts';
-import type { Question } from '../tools/audit/periods.ts';
-import { type Report, reportOf, toCsv, toJson } from '../tools/audit/report.ts';
+import type { Question } from '../tools/audit/question.ts';
+import { recordOf } from '../tools/audit/record.ts';
+import { iso, type Report, reportOf, toCsv, toJson } from '../tools/audit/report.ts';
 import { renderText } from '../tools/audit/text.ts';
 import { readEnd, readTime } from '../tools/explain/period.ts';
 import { readDuration, readFlag } from '../tools/flag-values.ts';
-import { type Agent, askAll } from '../tools/fleet/ask-all.ts';
-import { type FleetFlags, isFleet, oneAgent, readTargets, targetAt } from '../tools/fleet/targets.ts';
-import { referenceOf } from '../tools/fleet/timeline.ts';
+import { type FleetFlags, isFleet, oneAgent, targetAt } from '../tools/fleet/targets.ts';
 import { writeOwnFile } from '../tools/own-file.ts';
 
 interface AuditFlags extends FleetFlags {
-  readonly from: string;
+  readonly from?: string;
   readonly to?: string;
-  readonly limit: string;
-  readonly stateDir?: string;
+  readonly limit?: string;
+  readonly except?: string;
+  readonly stateDir?: readonly string[];
+  readonly archive?: string;
+  readonly head?: string;
   readonly csv?: boolean;
   readonly html?: string;
 }
 
 /** Time for the agent to find a pause, and for its clock to differ a little from ours. */
 const NOW_LAGS_MS = 10_000;
+/** The agent saves each minute, and the timer collects each hour. An older copy is no longer being kept up. */
+const [SAVED_WITHIN_MS, COLLECTED_WITHIN_MS] = [75_000, 2 * 3600_000];
 
 export async function runAudit(flags: AuditFlags): Promise<number> {
-  const question = readQuestion(flags);
-  const report = isFleet(flags) ? await auditFleet(flags, question) : await auditOne(flags, question);
+  const report = await audit(flags, isFleet(flags));
   if (flags.html !== undefined) writeOwnFile('--html', flags.html, renderHtml(report), PAGE_MARK);
   if (flags.csv) process.stdout.write(toCsv(report));
   else console.log(flags.json ? JSON.stringify(toJson(report)) : renderText(report));
   return report.isWithin ? 0 : 1;
 }
 
-function readQuestion({ from, to = 'now', limit }: AuditFlags): Question {
+async function audit(flags: AuditFlags, asksMany: boolean): Promise<Report> {
+  if (flags.archive !== undefined) return auditArchive(flags, flags.archive);
+  if (flags.head !== undefined) throw new UsageError('--head needs --archive, with the folder of that archive');
+  if (flags.stateDir) return auditFolders(flags, [...new Set(flags.stateDir)]);
+  const question = readQuestion(flags);
+  if (asksMany) return reportOf(question, await auditAgents(flags, question), true);
+  const ask = oneAgent(flags);
+  const { hostname, lines, aheadMs } = await askRecord(agentAt(ask), question);
+  const target = targetAt(ask.agent ?? DEFAULT_URL);
+  const host = hostname ?? target.host;
+  const audited = { ...target, ...auditHost(host, recordOf(lines, question), question), host, hostname, aheadMs };
+  return reportOf(question, { hosts: [audited] }, false);
+}
+
+/** `copiedAtMs`: a copy that is being kept up lags a little, and "now" is then as far as it goes. */
+function readQuestion({ from, to = 'now', limit, except }: AuditFlags, copiedAtMs = Infinity): Question {
+  if (from === undefined) throw new UsageError('--from is missing; give the start of the range, such as --from 30d');
+  if (limit === undefined) throw new UsageError('--limit is missing; give the limit, such as --limit 100ms');
   const nowMs = Date.now();
   const fromMs = Math.round(readFlag('--from', from, () => readTime(from, nowMs)));
-  const end = new Date(to === 'now' ? nowMs - NOW_LAGS_MS : readFlag('--to', to, () => readEnd(to, nowMs)));
+  const latestMs = Math.min(nowMs - NOW_LAGS_MS, copiedAtMs);
+  const toMs = to === 'now' ? latestMs : readFlag('--to', to, () => readEnd(to, nowMs));
   if (!(fromMs >= 0)) throw new UsageError('--from is before 1970; choose a later time');
-  if (fromMs >= end.getTime()) {
-    throw new UsageError(`--from must be before --to, which is ${end.toISOString()}; choose an earlier time`);
+  if (fromMs >= toMs) {
+    const end = toMs === copiedAtMs ? 'the end of what has been saved' : '--to';
+    throw new UsageError(`--from must be before ${end}, which is ${iso(toMs)}; choose an earlier time`);
   }
-  return { fromMs, toMs: end.getTime(), limitMs: readDuration('--limit', limit, '0.001ms', '1d'), nowMs };
+  const exceptions = except === undefined ? [] : readExceptions(except, nowMs);
+  return { fromMs, toMs, limitMs: readDuration('--limit', limit, '1us', '1d'), nowMs, exceptions };
 }
 
-/** The short question comes first, so that a host that is down is given up on in seconds. */
-async function askRecord(agent: Agent, { fromMs, toMs }: Question) {
-  const now = await referenceOf(agent);
-  return { ...(await agent.audit(fromMs, toMs)), aheadMs: now && now.wallMs - now.trueMs };
-}
-
-async function auditOne(flags: AuditFlags, question: Question): Promise<Report> {
-  const { stateDir } = flags;
-  const ask = oneAgent(flags);
-  const record = await (stateDir === undefined ? askRecord(agentAt(ask), question) : readFolder(stateDir, question));
-  const { host, url } = targetAt(stateDir ?? ask.agent ?? DEFAULT_URL);
-  const audit = { ...auditHost(record, question), aheadMs: record.aheadMs, host: record.hostname ?? host, url };
-  return reportOf(question, { answered: [audit], unanswered: [] }, false);
-}
-
-async function readFolder(folder: string, { fromMs, toMs }: Question): Promise<AuditLines & { aheadMs: null }> {
-  const lines: string[] = [];
-  try {
-    const files = new AuditFiles(folder);
-    if (await files.isEmpty()) throw new UsageError(`--state-dir: ${folder} holds no audit record; check the path`);
-    for await (const part of files.read([fromMs, toMs], null)) lines.push(...part);
-  } catch (error) {
-    if (error instanceof UsageError) throw error;
-    throw new UsageError(
-      `--state-dir: cannot read ${folder} (${errorCode(error)}); check the path and its permissions`,
-    );
+async function auditFolders(flags: AuditFlags, folders: readonly string[]): Promise<Report> {
+  const ends = await Promise.all(folders.map((folder) => inFolder(folder, savedUntil)));
+  const question = readQuestion(flags, Math.min(...ends));
+  const hosts = [];
+  for (const [index, folder] of folders.entries()) {
+    const record = recordOf(await inFolder(folder, allLines), question);
+    record.copiedAtMs = ends[index] ?? Infinity;
+    const host = record.hostname ?? folder;
+    hosts.push({ host, url: folder, ...auditHost(host, record, question), aheadMs: null });
   }
-  return { hostname: null, runId: null, lines, aheadMs: null };
+  return reportOf(question, { hosts }, folders.length > 1);
 }
 
-async function auditFleet(flags: AuditFlags, question: Question): Promise<Report> {
-  let turn: Promise<unknown> = Promise.resolve();
-  const asked = await askAll(await readTargets(flags), flags, async (agent) => {
-    const record = await askRecord(agent, question);
-    // One in each turn of the event loop, or the work on long records would run the other requests out of time.
-    turn = turn.then(() => setImmediate());
-    await turn;
-    return { ...auditHost(record, question), aheadMs: record.aheadMs };
+async function inFolder<Value>(folder: string, read: (files: AuditFiles) => Promise<Value | null>): Promise<Value> {
+  const value = await read(new AuditFiles(folder)).catch((error) => {
+    const fix = 'check the path and its permissions';
+    throw new UsageError(`--state-dir: cannot read ${folder} (${errorCode(error)}); ${fix}`);
   });
-  return reportOf(question, asked, true);
+  if (value === null) throw new UsageError(`--state-dir: ${folder} holds no audit record; check the path`);
+  return value;
+}
+
+/** Infinity if no agent is adding to the record. */
+async function savedUntil(files: AuditFiles): Promise<number | null> {
+  const line = await files.lastLine();
+  const last = line === null ? null : parseLine(line);
+  if (line === null) return null;
+  return last?.isDated && Math.abs(Date.now() - last.endMs) <= SAVED_WITHIN_MS ? last.endMs : Infinity;
+}
+
+/** All of them, since only a run's first line names the host. */
+async function allLines(files: AuditFiles): Promise<string[]> {
+  const parts: string[][] = [];
+  for await (const part of files.read([-Infinity, Infinity], null)) parts.push(part);
+  return parts.flat();
+}
+
+function auditArchive(flags: AuditFlags, folder: string): Report {
+  if (!/^[0-9a-f]{64}$/i.test(flags.head ?? '0'.repeat(64))) {
+    throw new UsageError('--head: give all 64 hex digits that "audit collect" printed');
+  }
+  const archive = new Archive(folder, flags.head?.toLowerCase());
+  const atMs = archive.collectedAtMs ?? -Infinity;
+  const question = readQuestion(flags, Date.now() - atMs <= COLLECTED_WITHIN_MS ? atMs - NOW_LAGS_MS : Infinity);
+  const { records, unseen, chain } = archive.read(question);
+  const hosts = records.map(({ host, url, record }) => ({
+    host,
+    url,
+    ...auditHost(host, record, question),
+    aheadMs: null,
+  }));
+  return reportOf(question, { hosts, unseen, chain }, true);
 }

@@ -6,9 +6,9 @@ import { VERSION } from '../base/version.ts';
 import { withoutSecrets } from '../clients/node/errors.ts';
 import { addDoctor } from './doctor-command.ts';
 import { addExplain } from './explain-command.ts';
+import { refuseFlagAsValue, refuseRepeats } from './flag-mistakes.ts';
 import { addFleetCommands } from './fleet-commands.ts';
 import { addJobs, usesRedis, usesStore } from './jobs-command.ts';
-import { onlyOnce, refuseFlagAsValue } from './missing-value.ts';
 import { addSpread } from './spread-command.ts';
 
 function agentFlag(flags: string, description: string, fallback?: string | readonly string[]): Option {
@@ -64,12 +64,10 @@ const agentFlags = () => [
   agentFlag('--boot-id-check <mode>', 'whether those listeners refuse a guard on another host', ['on', 'off']),
 ];
 
-const asksAgent = (command: Command, readUrl: ReturnType<typeof onlyOnce> = (url) => url): Command =>
+const asksAgent = (command: Command): Command =>
   command
     .addOption(
-      new Option('--agent <url>', 'a URL or unix:PATH (default: http://127.0.0.1:9723)')
-        .env('CLOCKWARDEN_URL')
-        .argParser(readUrl),
+      new Option('--agent <url>', 'a URL or unix:PATH (default: http://127.0.0.1:9723)').env('CLOCKWARDEN_URL'),
     )
     .addOption(agentFlag('--token-file <file>', "the agent's bearer token"))
     .addOption(agentFlag('--ca-file <file>', "the certificate that signed the agent's"))
@@ -100,7 +98,7 @@ export function createProgram(): Command {
 
   addFleetCommands(program);
 
-  asksAgent(program.command('override'), onlyOnce('--agent'))
+  asksAgent(program.command('override'))
     .description('declare the clock safe or unsafe for a while, end that, or accept its time as right')
     .addArgument(new Argument('<mode>').choices(['safe', 'unsafe', 'off', 'accept']))
     .option('--for <duration>', 'how long it lasts, up to 24h')
@@ -158,5 +156,6 @@ export function createProgram(): Command {
     .action(async (flags) => exitWith(await (await import('./demo.ts')).runDemo(flags)));
 
   addSpread(program);
+  refuseRepeats(program);
   return program;
 }

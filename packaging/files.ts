@@ -31,6 +31,10 @@ export const ENTRIES: readonly Entry[] = [
     from: ['systemd/clockwarden-wait.service'],
   },
   { kind: 'file', path: '/usr/lib/systemd/system/clockwarden.socket', from: ['systemd/clockwarden.socket'] },
+  ...['service', 'timer'].map((type): Entry => {
+    const name = `clockwarden-audit-collect.${type}`;
+    return { kind: 'file', path: `/usr/lib/systemd/system/${name}`, from: [`systemd/${name}`] };
+  }),
   { kind: 'file', path: '/usr/lib/sysusers.d/clockwarden.conf', from: ['packaging/sysusers.conf'] },
   { kind: 'config', path: '/etc/clockwarden/agent.env', from: ['packaging/agent.env'] },
 ];

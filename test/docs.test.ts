@@ -21,7 +21,7 @@ import { EVENT_KINDS, REASON_CODES, STATES } from '../base/health.ts';
 import { createProgram } from '../cli/program.ts';
 import { prometheusMetrics } from '../clients/node/metrics.ts';
 import { JOB_OUTCOMES } from '../clients/node/recorder.ts';
-import { GAP_REASONS } from '../tools/audit/periods.ts';
+import { APART_REASONS, GAP_REASONS } from '../tools/audit/period.ts';
 import { JOBS_FAMILIES } from '../tools/jobs/metrics.ts';
 import { JOB_METRICS } from '../tools/run/textfile.ts';
 import { healthyHost } from './agent/verdict/simulated-host.ts';
@@ -56,6 +56,7 @@ test.for([
     commands.find((command) => command.name() === 'jobs').options.map(({ long }) => long),
   ],
   ['audit', 'Gaps', Object.keys(GAP_REASONS)],
+  ['audit', 'Time counted apart', Object.keys(APART_REASONS)],
   ['reference', "Risks in chrony's config", RISK_CODES],
 ])('%s: %s lists all that there is, and no more', ([page, heading, names]) => {
   expect(firstColumn(section(page, heading))).toEqual([...names]);

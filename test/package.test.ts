@@ -44,7 +44,7 @@ function freshCopy(rig) {
 }
 
 async function expectWorking(rig, command, cwd, probeUp = 1) {
-  const flags = [...(await rig.isolation()), '--native', 'auto'];
+  const flags = await rig.isolation('--native', 'auto');
   const agent = await startAgent([...command, ...flags], { cwd, env }, (handle) => rig.defer(handle.stop));
   const metrics = await until(agent.metrics, (now) => 'clockwarden_collector_up{collector="host"}' in now);
   expect(metrics).toMatchObject({

@@ -25,8 +25,6 @@ export class OldAgent extends UsageError {}
 
 export interface AuditLines {
   readonly hostname: string | null;
-  /** The run of the agent that is still adding to the record. */
-  readonly runId: string | null;
   readonly lines: readonly string[];
 }
 
@@ -73,9 +71,9 @@ export function agentAt(flags: AskFlags, credentials = credentialsOf(flags)) {
     events: (query: string) =>
       ask<{ events: ClockEvent[] }>(`/events?${query}`, ({ body }) => Array.isArray(body?.events)),
     now: () => ask<HostClocks>('/now', ({ body }) => Number.isFinite(body?.monotonicMs)),
-    audit: (fromMs: number, toMs: number) =>
+    audit: (fromMs?: number, toMs?: number) =>
       ask<AuditLines>(
-        `/audit?fromMs=${fromMs}&toMs=${toMs}`,
+        `/audit${fromMs === undefined ? '' : `?fromMs=${fromMs}`}${toMs === undefined ? '' : `&toMs=${toMs}`}`,
         ({ body }) => Array.isArray(body?.lines) && body.lines.every((line) => typeof line === 'string'),
         AUDIT_DEADLINE_MS,
       ),

@@ -16,13 +16,16 @@ export function readFlag<Value>(flag: string, text: string, read: (text: string)
 }
 
 /** parse-duration makes a number of almost anything, and would read a bare "30" as milliseconds. */
-const DURATION = /^(0|(\d+(\.\d+)?(ms|s|m|min|h|d))+)$/;
+const DURATION = /^(0|(\d+(\.\d+)?([uµμ]s|ms|s|m|min|h|d))+)$/;
+
+/** In binary, 9us would be a hair over 0.009 ms. */
+const toMs = (text: string): number => Number(Number(parse(text.replace(/[µμ]/g, 'u'))).toPrecision(15));
 
 export function readDuration(flag: string, text: string, least: string, most: string): number {
   return readFlag(flag, text, () => {
-    const ms = DURATION.test(text) ? parse(text) : null;
-    if (ms === null) throw new UsageError('write a number and a unit, such as 500ms, 30s or 10m');
-    if (ms < Number(parse(least)) || ms > Number(parse(most))) throw new UsageError(`choose from ${least} to ${most}`);
+    if (!DURATION.test(text)) throw new UsageError('write a number and a unit, such as 500ms, 30s or 10m');
+    const ms = toMs(text);
+    if (ms < toMs(least) || ms > toMs(most)) throw new UsageError(`choose from ${least} to ${most}`);
     return ms;
   });
 }

@@ -90,6 +90,7 @@ export function answersFrom({
         now,
         health: engine.health(undefined, now),
         state: engine.state,
+        policy: engine.policy,
         timeline: engine.timeline,
         changes: [],
       });

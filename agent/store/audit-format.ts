@@ -1,11 +1,26 @@
 // A line of the audit record. spec/audit-record.md describes it.
 import { crc32 } from 'node:zlib';
+import { Fields } from './fields.ts';
 
-const VERSION = '1';
+const VERSION = 2;
+
+/** The most of a boot that is counted apart, while it waits for its first measurement. */
+export const START_UP_MS = 10 * 60_000;
 
 /** Why the agent, though it ran, cannot say how wrong the clock was. */
 export const BLIND_REASONS = ['no_bound', 'stalled', 'clock_set'] as const;
 export type BlindReason = (typeof BLIND_REASONS)[number];
+
+/** How a run joins the line before it. */
+export interface Seam {
+  readonly hostname: string;
+  /** `restart`: in the same boot, with no jump of the clock in between. Null if nothing is known of that time. */
+  readonly kind: 'restart' | 'reboot' | null;
+  /** The end of that line. */
+  readonly afterMs: number | null;
+  /** How long the machine then ran on before a reboot, if its journal tells. */
+  readonly ranOnMs: number | null;
+}
 
 /** Up to a quarter of an hour of one run of the agent. Times are Unix time in ms, by the record's own timeline. */
 export interface Interval {
@@ -22,63 +37,111 @@ export interface Interval {
   isDated: boolean;
   blind: BlindReason | null;
   boundMs: number | null;
+  /** At some moment, the clock was surely this wrong. */
+  leastMs: number;
   offsetMs: number | null;
   /** The evidence and the source, when the bound was at its worst. */
   evidence: string;
   source: string;
   /** In the order of `STATES`. */
   readonly stateMs: number[];
+  /** The start of the boot's id, and CLOCK_MONOTONIC at `endMs`. */
+  readonly boot: string;
+  upMs: number;
+  isStartUp: boolean;
+  /** Only in a run's first line. */
+  seam: Seam | null;
 }
 
 const checksum = (text: string): string => crc32(text).toString(16).padStart(8, '0');
-const toWord = (text: string): string => text.replace(/[^\w.:-]/g, '_').slice(0, 39) || '-';
-const toNumber = (word: string | undefined): number | null => (word === '-' ? null : Number(word));
+const toWord = (text: string, most: number): string => text.replace(/[^\w.:-]/g, '_').slice(0, most) || '-';
+
+/** To the microsecond, and never down. So a limit in whole microseconds is judged as if nothing had been rounded. */
+function roundUp(ms: number): number {
+  const nearest = Number(ms.toFixed(3));
+  return nearest >= ms ? nearest : Number((nearest + 0.001).toFixed(3));
+}
 
 export function formatLine(interval: Interval): string {
-  const { runId, index, isDated, blind, boundMs, offsetMs, evidence, source, stateMs } = interval;
+  const { runId, index, isDated, blind, boundMs, offsetMs, evidence, source, stateMs, seam } = interval;
   const [startMs, endMs] = [Math.round(interval.startMs), Math.round(interval.endMs)];
   const text = [
     ...[VERSION, runId, index, startMs, endMs - startMs],
     ...[interval.startMs - interval.sinceMs, interval.endMs - interval.confirmedMs].map(Math.ceil),
-    ...[Number(isDated), blind ?? '-', boundMs === null ? '-' : Number(boundMs.toFixed(3)), offsetMs ?? '-'],
-    ...[evidence, toWord(source), stateMs.map((ms) => Math.round(ms / 100) / 10).join()],
+    ...[Number(isDated), blind ?? '-', boundMs === null ? '-' : roundUp(boundMs), offsetMs ?? '-'],
+    ...[evidence, toWord(source, 39), stateMs.map((ms) => Math.round(ms / 100) / 10).join()],
+    ...[-roundUp(-interval.leastMs), interval.boot, Math.floor(interval.upMs / 1e3), Number(interval.isStartUp)],
+    ...(seam ? [toWord(seam.hostname, 64), seam.kind ?? '-', seam.afterMs ?? '-', seam.ranOnMs ?? '-'] : []),
   ].join(' ');
   return `${text} ${checksum(text)}`;
 }
 
-/** Null for a line that is damaged, or of another version. */
-export function parseLine(line: string): Interval | null {
-  const text = line.slice(0, -9);
-  if (line.at(-9) !== ' ' || Number(`0x${line.slice(-8)}`) !== crc32(text)) return null;
-  const [version, runId = '', index, start, length, back, age, dated, blind, bound, offset, ...rest] = text.split(' ');
-  const [evidence = '', source = '', seconds] = rest;
-  if (version !== VERSION || seconds === undefined) return null;
-  const [startMs, endMs] = [Number(start), Number(start) + Number(length)];
-  const [sinceMs, confirmedMs, boundMs] = [startMs - Number(back), endMs - Number(age), toNumber(bound)];
-  if (!(sinceMs <= startMs && startMs <= endMs && Number.isFinite(confirmedMs + (boundMs ?? 0)))) return null;
+export const isWhole = (line: string): boolean =>
+  /^\d[ -~]* [0-9a-f]{8}$/.test(line) && Number(`0x${line.slice(-8)}`) === crc32(line.slice(0, -9));
+
+/** Null for a line that is damaged, or of an unknown version. */
+export const parseLine = (line: string): Interval | null => (isWhole(line) ? parseFields(line, 0, line.length) : null);
+
+/** Reads a line where it lies in `text`, and leaves its checksum to the caller. */
+export function parseFields(text: string, from: number, to: number): Interval | null {
+  const fields = new Fields(text, from, to - 9);
+  const [version, runId, index, startMs] = [fields.number(), fields.word(), fields.number(), fields.number()];
+  const endMs = startMs + fields.number();
+  const sinceMs = startMs - fields.number();
+  const confirmedMs = endMs - fields.number();
+  const isDated = fields.number() === 1;
+  const blind = fields.word();
+  const boundMs = fields.maybeNumber();
+  const offsetMs = fields.maybeNumber();
+  const evidence = fields.word();
+  const source = fields.word();
+  const stateMs = [fields.number() * 1e3];
+  while (fields.isInList) stateMs.push(fields.number() * 1e3);
+  // Version 1 ends here. Its offset, the best guess, stands in for the least.
+  const isOld = version === 1;
+  const leastMs = isOld ? Math.abs(offsetMs ?? 0) : fields.number();
+  const boot = isOld ? '' : fields.word();
+  const upMs = isOld ? 0 : fields.number() * 1e3;
+  const isStartUp = !isOld && fields.number() === 1;
+  const seam = !isOld && index === 0 ? parseSeam(fields) : null;
+  const sum = index + confirmedMs + (boundMs ?? 0) + (offsetMs ?? 0) + leastMs + upMs + (stateMs[0] ?? 0);
+  if (!(isOld || version === VERSION) || !(sinceMs <= startMs && startMs <= endMs && Number.isFinite(sum))) return null;
   return {
     runId,
-    index: Number(index),
+    index,
     startMs,
     endMs,
     sinceMs,
     confirmedMs,
-    isDated: dated === '1',
-    blind: blind === '-' && boundMs !== null ? null : (BLIND_REASONS.find((known) => known === blind) ?? 'no_bound'),
+    isDated,
+    blind: !blind && boundMs !== null ? null : (BLIND_REASONS.find((known) => known === blind) ?? 'no_bound'),
     boundMs,
-    offsetMs: toNumber(offset),
+    leastMs,
+    offsetMs,
     evidence,
-    source: source === '-' ? '' : source,
-    stateMs: seconds.split(',').map((each) => Number(each) * 1e3),
+    source,
+    stateMs,
+    boot,
+    upMs,
+    isStartUp,
+    seam,
   };
+}
+
+function parseSeam(fields: Fields): Seam {
+  const [hostname, word] = [fields.word(), fields.word()];
+  const kind = word === 'restart' || word === 'reboot' ? word : null;
+  return { hostname, kind, afterMs: fields.maybeNumber(), ranOnMs: fields.maybeNumber() };
 }
 
 export type Reach = readonly [fromMs: number, toMs: number];
 
 /** The time that a line has a bearing on. It is quick, and checks nothing: the reader of an answer does that. */
 export function reachOf(line: string): Reach | null {
-  const [, , , start = Number.NaN, length = Number.NaN, back = 0, age = 0] = line.split(' ', 7).map(Number);
-  const fromMs = Math.min(start - back, start + length - age);
+  const [, , index, start = Number.NaN, length = Number.NaN, back = 0, age = 0] = line.split(' ', 7).map(Number);
+  // A run's first line also tells of the time since the line before it.
+  const afterMs = index === 0 ? parseFields(line, 0, line.length)?.seam?.afterMs : null;
+  const fromMs = Math.min(start - back, start + length - age, afterMs ?? start);
   return Number.isFinite(fromMs) ? [fromMs, start + length] : null;
 }
 

@@ -1,5 +1,5 @@
 import { SMALLEST_STEP_MS } from '../../base/sentinel.ts';
-import { carry, errorIn, furthestMs, type Interval, offsetIn } from './interval.ts';
+import { carry, errorIn, furthestMs, type Interval, nearestMs, offsetIn } from './interval.ts';
 import { carried, rateOf } from './rate.ts';
 import type { Moment } from './state.ts';
 
@@ -8,6 +8,8 @@ export interface Bound {
   readonly boundMs: number;
   /** The same, before the witnesses have their say. */
   readonly ownMs: number;
+  /** The least that it is wrong by. */
+  readonly leastMs: number;
   readonly offsetMs: number;
   /** The part of the offset that the sources are sure of, and that the daemon has not taken up. */
   readonly pendingMs: number | null;
@@ -30,6 +32,7 @@ export function boundOf(moment: Moment): Bound | null {
   return {
     boundMs: furthestMs(worst, now),
     ownMs: own ? furthestMs(own, now) : 0,
+    leastMs: Math.max(0, nearestMs(worst, now)),
     offsetMs: offsetIn(worst, now),
     pendingMs: own && pendingIn(own, moment),
     pausedMs: own?.gainMs ?? 0,

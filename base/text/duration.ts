@@ -14,6 +14,13 @@ export function formatDuration(signedMs: number): string {
   return `${(ms / 86_400e3).toFixed(1)} days`;
 }
 
+/** For a limit, and what is held against one. No digit is dropped, so a figure never seems to be on the wrong side. */
+export function formatExactly(signedMs: number): string {
+  const ms = Math.abs(signedMs);
+  const [name, unitMs] = ms < 1 ? ['µs', 1e-3] : ms < 1e3 ? ['ms', 1] : ['s', 1e3];
+  return `${Number((ms / unitMs).toPrecision(15))} ${name}`;
+}
+
 export const formatOffset = (offsetMs: number): string =>
   `${formatDuration(offsetMs)} ${offsetMs < 0 ? 'behind' : 'ahead'}`;
 

@@ -32,7 +32,7 @@ describe.concurrent('the agent', () => {
     execFileSync('mkfifo', [pipe]);
     const ends = [openSync(pipe, constants.O_RDONLY | constants.O_NONBLOCK), openSync(pipe, 'w')];
     rig.defer(() => ends.map((end) => closeSync(end)));
-    const flags = [...(await rig.isolation()), ...journal.flags, '--listen', address];
+    const flags = await rig.isolation(...journal.flags, '--listen', address);
     const running = rig.start(process.execPath, [CLI, 'agent', ...flags], {
       env: rig.env(),
       stdio: ['ignore', ends[1], 'pipe'],

@@ -35,7 +35,7 @@ describe.concurrent('bad usage is one line with the cause and the fix', () => {
     [['--token-file', 'FOLDER/empty.conf'], /must hold one token/],
     [['--setle', '1s'], /Did you mean --settle/],
   ])('agent %j', async ([flags, pattern], { rig }) => {
-    const args = ['agent', ...(await rig.isolation()), ...flags.map((flag) => flag.replace('FOLDER', rig.folder))];
+    const args = ['agent', ...(await rig.isolation(...flags.map((flag) => flag.replace('FOLDER', rig.folder))))];
     expect(await rig.cli(args)).toEqual(oneLine(pattern));
   });
 
@@ -54,7 +54,7 @@ describe.concurrent('bad usage is one line with the cause and the fix', () => {
   test.for(['short', 'long'.repeat(30)])('a second agent on the same folder or port (%#)', async (name, { rig }) => {
     const folder = ['--state-dir', join(rig.folder, name)];
     const agent = await rig.agent(folder);
-    const second = async (...flags) => rig.cli(['agent', ...(await rig.isolation()), ...flags]);
+    const second = async (...flags) => rig.cli(['agent', ...(await rig.isolation(...flags))]);
     agent.signal('SIGSTOP');
     expect(await second(...folder)).toEqual(oneLine(/another agent is using/));
     agent.signal('SIGCONT');

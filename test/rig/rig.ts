@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { startAgent } from './agent.ts';
 import { startChronyd } from './chronyd.ts';
+import { lastWins } from './flags.ts';
 import { startNtpServer } from './ntp-server.ts';
 import { freeUdpPort } from './ports.ts';
 import { runProcess, startProcess } from './process.ts';
@@ -52,30 +53,19 @@ export function createRig(program) {
     env: (extra = {}) => ({ HOME: folder, PATH: rig.pathWith('chronyc', 'journalctl'), ...extra }),
     cli: (args, env?) => runProcess(process.execPath, [CLI, ...args], { env: rig.env(env) }),
 
-    /** Flags that keep an agent off the host's chronyd, journal, kernel and port. Later ones win. */
-    async isolation() {
+    /** Flags that keep an agent off the host's chronyd, journal, kernel and port. Those that are given win. */
+    async isolation(...flags) {
       const chrony = [
         '--chrony-address',
         `127.0.0.1:${await freeUdpPort()}`,
         '--chrony-config',
         rig.file('empty.conf', ''),
       ];
-      return [
-        '--listen',
-        '127.0.0.1:0',
-        '--state-dir',
-        rig.stateDir,
-        ...chrony,
-        '--journal',
-        'off',
-        '--native',
-        'off',
-        '--rtc',
-        'off',
-      ];
+      const off = ['--journal', 'off', '--native', 'off', '--rtc', 'off'];
+      return ['--listen', '127.0.0.1:0', ...lastWins(['--state-dir', rig.stateDir, ...chrony, ...off, ...flags])];
     },
     async agent(flags = [], { env = {}, ...options } = {}) {
-      const command = [process.execPath, CLI, 'agent', ...(await rig.isolation()), ...flags];
+      const command = [process.execPath, CLI, 'agent', ...(await rig.isolation(...flags))];
       return startAgent(command, { env: rig.env(env), ...options }, own);
     },
 

@@ -1,11 +1,13 @@
-import { type Interval, larger, parseLine } from '../../agent/store/audit-format.ts';
+import { type Interval, larger } from '../../agent/store/audit-format.ts';
 import { STATES, type State } from '../../base/health.ts';
-import type { AuditLines } from '../agent-client.ts';
-import { type Period, periodsOf, type Question } from './periods.ts';
+import type { Range } from '../fleet/history.ts';
+import type { Period } from './period.ts';
+import { periodsOf } from './periods.ts';
+import { CHART_COLUMNS, columnAt, type Question } from './question.ts';
+import type { HostRecord } from './record.ts';
 
 /** The worst first. */
 export const RESULTS = ['exceeded', 'not_proved', 'within'] as const;
-export const CHART_COLUMNS = 240;
 
 export interface HostAudit {
   readonly hostname: string | null;
@@ -15,6 +17,9 @@ export interface HostAudit {
   readonly withinMs: number;
   readonly excursionMs: number;
   readonly gapMs: number;
+  readonly apartMs: number;
+  /** The part of `withinMs` in which the agent was restarting. */
+  readonly bridgedMs: number;
   /** A pass after this rests on the bound alone, and a later measurement could take it back. */
   readonly provisionalFromMs: number | null;
   readonly sources: readonly string[];
@@ -24,35 +29,36 @@ export interface HostAudit {
   readonly chart: readonly (number | null)[];
 }
 
-export function auditHost({ hostname, runId, lines }: AuditLines, question: Question): HostAudit {
+const lengthOf = (periods: readonly Range[]): number => periods.reduce((sum, one) => sum + one.toMs - one.fromMs, 0);
+
+/** `host` is its name in the report, by which a maintenance window finds it. */
+export function auditHost(host: string, record: HostRecord, question: Question): HostAudit {
   const { fromMs, toMs } = question;
-  const record = lines.map(parseLine);
-  const periods = periodsOf(record, runId, question);
-  const lengthOf = (kind: Period['kind']) =>
-    periods.reduce((sum, each) => sum + (each.kind === kind ? each.toMs - each.fromMs : 0), 0);
-  const [withinMs, excursionMs, gapMs] = [lengthOf('within'), lengthOf('excursion'), lengthOf('gap')];
-  const inRange = record.filter((each): each is Interval => !!each && each.startMs < toMs && each.endMs > fromMs);
-  const dated = inRange.filter(({ isDated }) => isDated);
-  const last = record.at(-1);
+  const windows = question.exceptions.filter(({ hosts }) => hosts.includes('*') || hosts.includes(host));
+  const { periods, bridges } = periodsOf(record, question, windows);
+  const timeIn = (kind: Period['kind']) => lengthOf(periods.filter((period) => period.kind === kind));
+  const [withinMs, excursionMs, gapMs] = [timeIn('within'), timeIn('excursion'), timeIn('gap')];
+  const inRange = record.stretches.filter((line) => line !== null).filter((l) => l.startMs < toMs && l.endMs > fromMs);
+  const judged = periods.filter(({ kind }) => kind !== 'apart');
+  const last = record.stretches.at(-1);
+  const isProvisional = last?.isDated && last.confirmedMs < toMs && last.endMs >= toMs;
   return {
-    hostname,
+    hostname: record.hostname,
     result: excursionMs > 0 ? 'exceeded' : gapMs > 0 ? 'not_proved' : 'within',
-    worstBoundMs: periods.map(({ worstBoundMs }) => worstBoundMs).reduce(larger, null),
-    worstOffsetMs: periods.map(({ worstOffsetMs }) => worstOffsetMs).reduce(larger, null),
-    ...{ withinMs, excursionMs, gapMs },
-    provisionalFromMs: last?.runId === runId && last.confirmedMs < toMs ? Math.max(fromMs, last.confirmedMs) : null,
-    sources: sourcesOf(dated),
+    worstBoundMs: judged.map(({ worstBoundMs }) => worstBoundMs).reduce(larger, null),
+    worstOffsetMs: judged.map(({ worstOffsetMs }) => worstOffsetMs).reduce(larger, null),
+    ...{ withinMs, excursionMs, gapMs, apartMs: timeIn('apart'), bridgedMs: lengthOf(bridges) },
+    provisionalFromMs: isProvisional ? Math.max(fromMs, last.confirmedMs) : null,
+    sources: sourcesOf([...record.sources]),
     stateSeconds: secondsInStates(inRange, question),
     periods,
-    chart: chartOf(dated, periods, question),
+    chart: chartOf(inRange, judged, question),
   };
 }
 
 /** In holdover there is evidence, and no source. That is left out where the same evidence has named one. */
-function sourcesOf(intervals: readonly Interval[]): string[] {
-  const names = [...new Set(intervals.map(({ evidence, source }) => (source ? `${evidence} ${source}` : evidence)))];
-  return names.filter((name) => name !== 'none' && !names.some((other) => other.startsWith(`${name} `)));
-}
+const sourcesOf = (names: readonly string[]): string[] =>
+  names.filter((name) => name !== 'none' && !names.some((other) => other.startsWith(`${name} `)));
 
 /** An interval that is partly in the range counts by that part. */
 function secondsInStates(intervals: readonly Interval[], { fromMs, toMs }: Question): HostAudit['stateSeconds'] {
@@ -62,16 +68,17 @@ function secondsInStates(intervals: readonly Interval[], { fromMs, toMs }: Quest
   return Object.fromEntries(STATES.map((state, place) => [state, Math.round(msIn(place) / 100) / 10]));
 }
 
-function chartOf(intervals: readonly Interval[], periods: readonly Period[], { fromMs, toMs }: Question) {
+function chartOf(intervals: readonly Interval[], periods: readonly Period[], question: Question) {
   const columns = new Array<number | null>(CHART_COLUMNS).fill(null);
-  const columnAt = (ms: number) => ((ms - fromMs) / (toMs - fromMs)) * CHART_COLUMNS;
   const raise = (startMs: number, endMs: number, boundMs: number | null) => {
-    const end = Math.min(CHART_COLUMNS, columnAt(endMs));
-    for (let column = Math.max(0, Math.floor(columnAt(startMs))); column < end; column++) {
+    const end = Math.min(CHART_COLUMNS, columnAt(endMs, question));
+    for (let column = Math.max(0, Math.floor(columnAt(startMs, question))); column < end; column++) {
       columns[column] = larger(columns[column] ?? null, boundMs);
     }
   };
-  for (const { startMs, endMs, boundMs, blind } of intervals) if (!blind) raise(startMs, endMs, boundMs);
+  for (const { startMs, endMs, boundMs, blind, isDated, isStartUp } of intervals) {
+    if (isDated && !blind && !isStartUp) raise(startMs, endMs, boundMs);
+  }
   for (const period of periods) if (period.kind === 'excursion') raise(period.fromMs, period.toMs, period.worstBoundMs);
   return columns;
 }

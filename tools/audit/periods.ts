@@ -1,166 +1,88 @@
-// Divides a range of time into passes, excursions and gaps. Only a dated interval with a bound can make a pass.
-import { BLIND_REASONS, type Interval, larger } from '../../agent/store/audit-format.ts';
+// Divides a range of time into passes, excursions, gaps and time that is counted apart.
+import { BLIND_REASONS, type Interval } from '../../agent/store/audit-format.ts';
+import type { Range, Scraped } from '../fleet/history.ts';
+import { absencesOf, beginningOf, holesIn } from './holes.ts';
+import { measured, merge, type Period, type Reason, take, unmeasured } from './period.ts';
+import { findingOf, type Question } from './question.ts';
+import type { HostRecord } from './record.ts';
 
-export const GAP_REASONS = {
-  not_recorded: 'the agent was not running, or has no record of it',
-  unconfirmed: 'not yet confirmed when the record broke off',
-  no_bound: 'the clock had no known bound',
-  stalled: 'the agent was frozen, or the host was suspended',
-  clock_set: 'the clock was set, and may have been set back again',
-  damaged: 'the record is damaged, or could not be written',
-  skipped: 'the clock passed over this time',
-  replayed: 'the clock showed this time twice',
-  future: 'this time has not come yet',
-} as const;
-export type GapReason = keyof typeof GAP_REASONS;
+/** Two runs date their lines apart, each by a clock that is within 1 s. */
+const DATE_SLACK_MS = 2000;
 
-interface Range {
-  fromMs: number;
-  toMs: number;
-}
-
-export interface Period extends Range {
-  readonly kind: 'within' | 'excursion' | 'gap';
-  /** Null in a gap, as are the offset, the evidence and the source. */
-  worstBoundMs: number | null;
-  worstOffsetMs: number | null;
-  evidence: string | null;
-  source: string | null;
-  /** Empty unless it is a gap. */
-  reasons: readonly GapReason[];
-}
-
-export interface Question extends Readonly<Range> {
-  readonly limitMs: number;
-  /** The asker's own clock. */
-  readonly nowMs: number;
-}
-
-const UNMEASURED = { worstBoundMs: null, worstOffsetMs: null, evidence: null, source: null };
-const gap = (reason: GapReason, fromMs: number, toMs: number): Period => ({
-  kind: 'gap',
-  fromMs,
-  toMs,
-  ...UNMEASURED,
-  reasons: [reason],
-});
-
-const measured = (kind: Period['kind'], fromMs: number, interval: Interval): Period => ({
-  kind,
-  fromMs,
-  toMs: interval.endMs,
-  worstBoundMs: interval.boundMs,
-  worstOffsetMs: interval.offsetMs,
-  evidence: interval.evidence,
-  source: interval.source || null,
-  reasons: [],
-});
-
-/** `record` is in the order in which it was written, with null for a damaged line. The periods cover the whole range. */
-export function periodsOf(record: readonly (Interval | null)[], liveRunId: string | null, question: Question) {
+/** The periods cover the whole range. `bridges` are the restarts among the passes. */
+export function periodsOf(record: HostRecord, question: Question, windows: readonly Range[]) {
   const { fromMs, toMs, limitMs, nowMs } = question;
-  const intervals = record.filter((interval) => interval !== null);
-  const dated = intervals.filter(({ isDated }) => isDated);
-  const isOver = ({ boundMs }: Interval) => (boundMs ?? 0) > limitMs;
-  const breaks = breaksIn(record, liveRunId);
-  const gaps = (reason: GapReason) => breaks.filter(({ reasons }) => reasons[0] === reason);
+  const lines = record.stretches.filter((line) => line !== null);
+  const [dated, undated] = [lines.filter(({ isDated }) => isDated), lines.filter(({ isDated }) => !isDated)];
+  const found = (finding: ReturnType<typeof findingOf>, among: readonly Interval[]) =>
+    among.filter((line) => findingOf(line, limitMs) === finding);
+  const unmeasuredYet = found('no_bound', dated).filter((line) => line.index === 0 && line.sinceMs === line.startMs);
+  const judged = dated.filter((line) => !line.isStartUp && !unmeasuredYet.includes(line));
+  const holes = holesIn(record.stretches, limitMs);
+  const absences = absencesOf(record, dated);
+  const having = (reason: Reason) => [...holes, ...absences].filter(({ reasons }) => reasons[0] === reason);
+  const bridges = holes.filter(({ kind }) => kind === 'within');
 
   // Each layer takes only the time that those above it have left.
   const layers: Period[][] = [
-    [gap('future', nowMs, Infinity)],
-    dated.filter(isOver).map((each) => measured('excursion', each.sinceMs, each)),
+    [unmeasured('future', nowMs, Infinity)],
+    found('exceeded', judged).map((line) => measured('excursion', line.sinceMs, line)),
     replaysIn(dated),
-    ...BLIND_REASONS.map((reason) =>
-      dated.filter(({ blind }) => blind === reason).map(({ sinceMs, endMs }) => gap(reason, sinceMs, endMs)),
-    ),
-    gaps('unconfirmed'),
-    dated.filter((each) => !isOver(each)).map((each) => measured('within', each.startMs, each)),
-    // A host that boots into last week must not spoil last week, so these only explain time that has no pass anyway.
-    intervals.filter((each) => !each.isDated && isOver(each)).map((each) => measured('excursion', each.sinceMs, each)),
-    intervals.filter(({ isDated }) => !isDated).map(({ startMs, endMs }) => gap('no_bound', startMs, endMs)),
-    gaps('damaged'),
-    gaps('skipped'),
-    [gap('not_recorded', fromMs, toMs)],
+    found('wide_bound', judged).map((line) => measured('gap', line.sinceMs, line, 'wide_bound')),
+    ...BLIND_REASONS.map((reason) => found(reason, judged).map((line) => unmeasured(reason, line.sinceMs, line.endMs))),
+    having('unconfirmed'),
+    [...found('within', dated).map((line) => measured('within', line.startMs, line)), ...bridges],
+    dated.filter(({ isStartUp }) => isStartUp).map((line) => measured('apart', beginningOf(line), line, 'start_up')),
+    record.scraped.flatMap((scraped) => passesIn(scraped, limitMs)),
+    ...(['off', 'shutdown', 'start_up', 'absent'] as const).map(having),
+    // A host that boots into last week must not spoil last week, so these only explain time that has no answer anyway.
+    found('exceeded', undated).map((line) => measured('excursion', line.sinceMs, line)),
+    [...undated, ...unmeasuredYet].map(({ startMs, endMs }) => unmeasured('no_bound', startMs, endMs)),
+    having('damaged'),
+    having('skipped'),
+    [unmeasured('not_copied', record.copiedAtMs, Infinity)],
+    [unmeasured('not_recorded', fromMs, toMs)],
   ];
   let free: Range[] = [{ fromMs, toMs }];
   let periods: Period[] = [];
   for (const layer of layers) {
-    const { taken, left } = take(free, merge(layer.filter((each) => each.fromMs < toMs && each.toMs > fromMs)));
+    const inRange = layer.filter((each) => Math.max(fromMs, each.fromMs) < Math.min(toMs, each.toMs));
+    const { taken, left } = take(free, merge(inRange.map((each) => ({ ...each }))));
     [periods, free] = [periods.concat(taken), left];
   }
-  return merge(periods);
+  periods = merge(except(periods, question, windows));
+  const passes = periods.filter(({ kind }) => kind === 'within');
+  return { periods, bridges: take(passes, merge(bridges)).taken };
 }
 
-/** Wherever a line lacks its successor, the news of a fault may have been lost with that. */
-function breaksIn(record: readonly (Interval | null)[], liveRunId: string | null): Period[] {
-  const breaks: Period[] = [];
-  let [last, isDamaged]: [Interval | null, boolean] = [null, false];
-  for (const next of record) {
-    if (!next) {
-      isDamaged = true;
-      continue;
-    }
-    if (last?.isDated) {
-      const isSameRun = next.runId === last.runId;
-      if (isSameRun && next.index === last.index + 1) breaks.push(gap('skipped', last.endMs, next.startMs));
-      else {
-        breaks.push(gap('unconfirmed', last.confirmedMs, last.endMs));
-        if (isSameRun || isDamaged) breaks.push(gap('damaged', last.endMs, next.startMs));
-      }
-    } else if (isDamaged) breaks.push(gap('damaged', -Infinity, next.startMs));
-    [last, isDamaged] = [next, false];
-  }
-  if (last?.isDated && (last.runId !== liveRunId || isDamaged)) {
-    breaks.push(gap('unconfirmed', last.confirmedMs, last.endMs));
-  }
-  return breaks.filter(({ fromMs, toMs }) => fromMs < toMs);
+/** What a window excuses keeps its figures and its reasons, so that the report shows what that was. */
+function except(periods: Period[], { fromMs, toMs }: Range, windows: readonly Range[]): Period[] {
+  const excepted = windows.map((window) => unmeasured('excepted', window.fromMs, window.toMs));
+  const { taken: inside, left: outside } = take([{ fromMs, toMs }], merge(excepted));
+  const sorted = periods.sort((a, b) => a.fromMs - b.fromMs);
+  const excused = take(inside, sorted).taken.map((period): Period => {
+    const fails = period.kind === 'excursion' || (period.kind === 'gap' && period.reasons[0] !== 'future');
+    return fails ? { ...period, kind: 'apart', reasons: ['excepted', ...period.reasons] } : period;
+  });
+  return [...take(outside, sorted).taken, ...excused];
 }
 
-/** Of two intervals with the same date, one was dated by a wrong clock, and nothing says which. */
-function replaysIn(intervals: readonly Interval[]): Period[] {
+const passesIn = ({ atMs, within }: Scraped, limitMs: number): Period[] =>
+  within
+    .filter(([boundMs]) => boundMs <= limitMs)
+    .map(([boundMs, forMs]) => ({
+      ...{ kind: 'within', fromMs: atMs - forMs, toMs: atMs, worstBoundMs: boundMs, worstOffsetMs: null },
+      ...{ evidence: 'prometheus', source: null, reasons: [] },
+    }));
+
+/** Of two lines with the same date, one was dated by a wrong clock, and nothing says which. */
+function replaysIn(lines: readonly Interval[]): Period[] {
   const replays: Period[] = [];
   let reachedMs = -Infinity;
-  for (const { startMs, endMs } of intervals.toSorted((a, b) => a.startMs - b.startMs)) {
-    if (startMs < reachedMs) replays.push(gap('replayed', startMs, Math.min(endMs, reachedMs)));
+  for (const { startMs, endMs, seam } of lines.toSorted((a, b) => a.startMs - b.startMs)) {
+    const slackMs = seam?.kind === 'restart' ? DATE_SLACK_MS : 0;
+    if (startMs + slackMs < reachedMs) replays.push(unmeasured('replayed', startMs, Math.min(endMs, reachedMs)));
     reachedMs = Math.max(reachedMs, endMs);
   }
   return replays;
-}
-
-/** Sorts periods, and joins those of a kind that touch. It changes them. */
-function merge(periods: Period[]): Period[] {
-  const merged: Period[] = [];
-  for (const next of periods.sort((a, b) => a.fromMs - b.fromMs)) {
-    const last = merged.at(-1);
-    if (last?.kind !== next.kind || next.fromMs > last.toMs) {
-      merged.push(next);
-      continue;
-    }
-    last.toMs = Math.max(last.toMs, next.toMs);
-    last.worstOffsetMs = larger(last.worstOffsetMs, next.worstOffsetMs);
-    if (next.kind === 'gap') last.reasons = [...new Set([...last.reasons, ...next.reasons])];
-    else if ((next.worstBoundMs ?? 0) > (last.worstBoundMs ?? 0)) {
-      [last.worstBoundMs, last.evidence, last.source] = [next.worstBoundMs, next.evidence, next.source];
-    }
-  }
-  return merged;
-}
-
-/** Both lists are sorted, and have no overlaps. */
-function take(free: readonly Range[], layer: readonly Period[]): { taken: Period[]; left: Range[] } {
-  const [taken, left]: [Period[], Range[]] = [[], []];
-  let index = 0;
-  for (let { fromMs, toMs } of free) {
-    for (let period = layer[index]; period && period.fromMs < toMs; period = layer[++index]) {
-      const part = { ...period, fromMs: Math.max(fromMs, period.fromMs), toMs: Math.min(toMs, period.toMs) };
-      if (part.fromMs < part.toMs) {
-        if (fromMs < part.fromMs) left.push({ fromMs, toMs: part.fromMs });
-        taken.push(part);
-        fromMs = part.toMs;
-      }
-      if (period.toMs > toMs) break;
-    }
-    if (fromMs < toMs) left.push({ fromMs, toMs });
-  }
-  return { taken, left };
 }

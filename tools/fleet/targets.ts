@@ -1,11 +1,11 @@
 // Which agents a command asks: those of --agent, of a file, and of a Prometheus.
-import { urlToHttpOptions } from 'node:url';
-import { errorCode, errorMessage, UsageError } from '../../base/errors.ts';
+import { UsageError } from '../../base/errors.ts';
 import { readSmallFile } from '../../base/small-file.ts';
 import { printable } from '../../base/text/printable.ts';
 import { withoutSecrets } from '../../clients/node/errors.ts';
-import { getJson, parseAgentUrl, URL_FORMS } from '../../clients/node/guard/agent-request.ts';
+import { parseAgentUrl, URL_FORMS } from '../../clients/node/guard/agent-request.ts';
 import { type AskFlags, parseUrl } from '../agent-client.ts';
+import { type Prometheus, prometheusAt } from './prometheus.ts';
 
 export interface FleetFlags extends Omit<AskFlags, 'agent'> {
   readonly agent?: readonly string[];
@@ -17,12 +17,6 @@ export interface FleetFlags extends Omit<AskFlags, 'agent'> {
 export interface Target {
   readonly host: string;
   readonly url: string;
-}
-
-const PROMETHEUS_DEADLINE_MS = 15_000;
-
-interface PrometheusTargets {
-  readonly data?: { readonly activeTargets?: { scrapeUrl: string; labels: Record<string, string> }[] };
 }
 
 /** The flags decide the shape of the output, so that a script is not surprised by a fleet of one. */
@@ -40,12 +34,23 @@ export const oneAgent = (flags: FleetFlags): AskFlags => ({
 
 export const targetAt = (url: string): Target => ({ host: url.replace(/^https?:\/\/|\/(healthz)?$/g, ''), url });
 
+export const prometheusOf = ({ prometheus, prometheusJob }: FleetFlags): Prometheus | null =>
+  prometheus === undefined ? null : prometheusAt(prometheus, prometheusJob);
+
+/** Two targets can share an `instance`, and an archive must keep their records apart. */
+export const withOwnNames = (targets: readonly Target[]): Target[] =>
+  targets.map(({ host, url }, index) => {
+    const isFirst = targets.findIndex((other) => other.host === host) === index;
+    return { host: isFirst ? host : `${host} (${url})`, url };
+  });
+
 /** An agent that is named twice is asked once. */
-export async function readTargets({ agent = [], agentsFile, prometheus, prometheusJob }: FleetFlags) {
+export async function readTargets(flags: FleetFlags) {
+  const [{ agent = [], agentsFile }, prometheus] = [flags, prometheusOf(flags)];
   const targets = [
     ...agent.map(targetAt),
     ...(agentsFile === undefined ? [] : inFile(agentsFile)),
-    ...(prometheus === undefined ? [] : await inPrometheus(prometheus, prometheusJob ?? 'clockwarden')),
+    ...(prometheus ? await inPrometheus(prometheus) : []),
   ];
   return [...new Map(targets.map((target) => [JSON.stringify(parseUrl(target.url)), target])).values()];
 }
@@ -65,21 +70,8 @@ function inFile(path: string): Target[] {
 }
 
 /** Targets that are down count too: they are the ones that must be named. */
-async function inPrometheus(text: string, job: string): Promise<Target[]> {
-  const url = URL.parse(text.includes('://') ? text : `http://${text}`);
-  if (!url || !['http:', 'https:'].includes(url.protocol)) {
-    throw new UsageError('--prometheus: write it as http://HOST:PORT or https://HOST:PORT');
-  }
-  const path = `${url.pathname.replace(/\/$/, '')}/api/v1/targets?state=active`;
-  const signal = AbortSignal.timeout(PROMETHEUS_DEADLINE_MS);
-  const refuse = (why: string): never => {
-    throw new UsageError(`no Prometheus lists its targets at ${url.host} (${why}); check --prometheus`);
-  };
-  const { status, body } = await getJson(
-    { ...urlToHttpOptions(url), path, signal },
-    { maxBytes: 256 << 20, inBackground: false },
-  ).catch((error) => refuse(signal.aborted ? 'timed out' : (errorCode(error) ?? errorMessage(error))));
-  const all = (body as PrometheusTargets | null)?.data?.activeTargets ?? refuse(`HTTP ${status}`);
+async function inPrometheus({ job, targets }: Prometheus): Promise<Target[]> {
+  const all = await targets();
   const ours = all.filter(({ labels }) => labels.job === job);
   if (ours.length === 0) {
     const jobs = [...new Set(all.map(({ labels }) => labels.job))].join(', ') || 'none';

@@ -8,7 +8,7 @@ import { type Reach, reachOf } from '../../store/audit-format.ts';
 
 /** Small enough to read in one go without delaying /healthz. */
 const FILE_BYTES = 64 << 10;
-/** 8 MiB, which holds 400 days of the longest lines at the highest rate. */
+/** 8 MiB, which holds 300 days of the longest lines at the highest rate. */
 const FILES_KEPT = 128;
 /** Four days' worth, kept in memory while the disk refuses them. */
 const MOST_UNWRITTEN = 400;
@@ -36,8 +36,13 @@ export class AuditFiles {
     if (this.#unwritten.length < MOST_UNWRITTEN) this.#unwritten.push(line);
   }
 
-  async isEmpty(): Promise<boolean> {
-    return (await this.#numbers()).length === 0;
+  /** Null if there is no record. */
+  async lastLine(): Promise<string | null> {
+    for (const number of (await this.#numbers()).reverse()) {
+      const last = (await this.#lines(number, MOST_READ_BYTES)).at(-1);
+      if (last) return last;
+    }
+    return null;
   }
 
   /** Writes what was appended, and then the open interval, which the next write replaces. One call at a time. */
@@ -67,7 +72,8 @@ export class AuditFiles {
 
   /**
    * The lines that bear on a time, a file at a time, each with the line after it, which tells whether the record broke
-   * off there. They are as they stood at this call.
+   * off there. With no end to that time, all that were written later follow, whatever their dates. They are as they
+   * stood at this call.
    */
   read(range: Reach, openLine: string | null): AsyncGenerator<string[]> {
     return this.#read(range, this.#place, [...this.#unwritten, ...(openLine ? [openLine] : [])]);
@@ -79,7 +85,7 @@ export class AuditFiles {
     const pick = (lines: string[], reaches = lines.map(reachOf)) =>
       lines.filter((_, index) => {
         const followed = follows;
-        follows = bears(reaches[index] ?? null);
+        follows = bears(reaches[index] ?? null) || (followed && toMs === Infinity);
         return follows || followed;
       });
 
@@ -101,7 +107,7 @@ export class AuditFiles {
       const room = Buffer.allocUnsafe(Math.min(mostBytes, (await stat(this.#path(number))).size));
       const file = await open(this.#path(number));
       const { buffer, bytesRead } = await file.read(room).finally(() => file.close());
-      return buffer.toString('latin1', 0, bytesRead).match(/[^\r\n]{1,200}/g) ?? [];
+      return buffer.toString('latin1', 0, bytesRead).match(/[^\r\n]{1,400}/g) ?? [];
     } catch (error) {
       // What a failing disk has lost is a gap.
       if (errorCode(error) === 'ENOENT' || errorCode(error) === 'EIO') return [];

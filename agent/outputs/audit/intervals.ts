@@ -2,37 +2,44 @@
 // so a clock that is wrong cannot move its own record.
 import type { Instant } from '../../../base/clocks.ts';
 import { STATES } from '../../../base/health.ts';
-import type { Interval } from '../../store/audit-format.ts';
-import { larger } from '../../store/audit-format.ts';
+import { type Interval, larger } from '../../store/audit-format.ts';
+import { type Past, seamOf } from './seam.ts';
 import type { Span } from './spans.ts';
 
 const INTERVAL_MS = 15 * 60_000;
-/** An interval also ends where the bound passes one of these, so that an excursion has sharp edges. */
-const EDGES_MS = [50, 100, 1000];
+/** An interval also ends where the bound or the least passes one of these, so that an excursion has sharp edges. */
+const EDGES_MS = [0.1, 1, 50, 100, 1000];
 /** Such ends are rationed, or a flapping clock would shorten the record. */
 const EDGE_EVERY_MS = 60 * 60_000;
 const EDGES_IN_HAND = 24;
+/** A healthy clock may pass the two finest at every poll, so half of the ration is kept for the bound and the others. */
+const [FINE_BANDS, KEPT_FOR_COARSE] = [2, 12];
 /** A clock that is within this may date the record. */
 const GOOD_MS = 1000;
 
-const bandOf = ({ blind, boundMs }: Span): number => (blind ? -1 : EDGES_MS.filter((ms) => (boundMs ?? 0) > ms).length);
+const edgesUnder = (ms: number): number => EDGES_MS.filter((edgeMs) => ms > edgeMs).length;
+const bandOf = ({ blind, boundMs }: Span): number => (blind ? -1 : edgesUnder(boundMs ?? 0));
 
 interface Open {
   readonly interval: Interval;
   readonly startAt: Instant;
   readonly band: number;
+  readonly leastBand: number;
   /** Unix time less the instant. */
   leadMs: number;
 }
 
 export class Intervals {
   readonly #runId: string;
+  readonly #past: Past;
+  #first: Span | null = null;
   #open: Open | null = null;
   #goodLeadMs: number | null = null;
   #edges = EDGES_IN_HAND;
 
-  constructor(runId: string) {
+  constructor(runId: string, past: Past) {
     this.#runId = runId;
+    this.#past = past;
   }
 
   get open(): Interval | null {
@@ -48,7 +55,15 @@ export class Intervals {
     if (before) this.#date(before, leadMs, span.from);
     const open = before && !this.#ends(before, span) ? before : this.#begin(span, leadMs, before);
     this.#open = open;
+    this.#first ??= span;
     extend(open, span);
+    const { interval } = open;
+    if (interval.index === 0) interval.seam = seamOf(this.#past, span, open.leadMs);
+    // News from before this run: the last one knew better when the clock was last confirmed.
+    if (span.since < this.#first.from && span.steadySince !== null && interval.isDated && this.#past.last?.isDated) {
+      const { confirmedMs, endMs } = this.#past.last;
+      if (interval.sinceMs <= endMs) interval.sinceMs = Math.min(interval.sinceMs, confirmedMs);
+    }
     return before && before !== open ? before.interval : null;
   }
 
@@ -68,11 +83,15 @@ export class Intervals {
     interval.endMs = Math.max(interval.startMs, at + open.leadMs);
   }
 
-  #ends({ interval, startAt, band }: Open, span: Span): boolean {
+  #ends({ interval, startAt, band, leastBand }: Open, span: Span): boolean {
     if (span.from - startAt >= INTERVAL_MS) return true;
     if (!interval.isDated) return false;
     if (Math.floor(interval.endMs / INTERVAL_MS) > Math.floor(interval.startMs / INTERVAL_MS)) return true;
-    if (this.#edges < 1 || (bandOf(span) === band && !(interval.blind && !span.blind))) return false;
+    if (interval.isStartUp !== span.isStartUp) return true;
+    const [nextBand, isRecovery] = [bandOf(span), interval.blind && !span.blind];
+    if (nextBand === band && edgesUnder(span.leastMs) === leastBand && !isRecovery) return false;
+    const isFine = nextBand === band || [band, nextBand].every((each) => each >= 0 && each <= FINE_BANDS);
+    if (this.#edges < 1 + (isFine && !isRecovery ? KEPT_FOR_COARSE : 0)) return false;
     this.#edges--;
     return true;
   }
@@ -82,9 +101,10 @@ export class Intervals {
     const interval: Interval = {
       ...{ runId: this.#runId, index: before ? before.interval.index + 1 : 0, isDated: this.#goodLeadMs !== null },
       ...{ startMs, endMs: startMs, sinceMs: startMs, confirmedMs: startMs },
+      ...{ boot: span.bootId.slice(0, 8), upMs: span.upMs, isStartUp: true, seam: null, leastMs: 0 },
       ...{ blind: null, boundMs: null, offsetMs: null, evidence: '', source: '', stateMs: STATES.map(() => 0) },
     };
-    return { interval, startAt: span.from, band: bandOf(span), leadMs };
+    return { interval, startAt: span.from, band: bandOf(span), leastBand: edgesUnder(span.leastMs), leadMs };
   }
 }
 
@@ -92,7 +112,10 @@ function extend({ interval, startAt, leadMs }: Open, span: Span): void {
   interval.endMs = Math.max(interval.startMs, span.to + leadMs);
   interval.sinceMs = Math.min(interval.sinceMs, interval.startMs - (startAt - span.since));
   interval.confirmedMs = Math.min(interval.endMs, span.confirmedAt + leadMs);
+  interval.upMs = span.upMs;
+  interval.isStartUp &&= span.isStartUp;
   interval.blind ??= span.blind;
+  interval.leastMs = Math.max(interval.leastMs, span.leastMs);
   if ((span.boundMs ?? -1) >= (interval.boundMs ?? -1)) {
     interval.boundMs = span.boundMs;
     interval.evidence = span.evidence;

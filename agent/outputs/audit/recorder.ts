@@ -1,9 +1,11 @@
+import { hostname } from 'node:os';
 import { errorCode, errorMessage } from '../../../base/errors.ts';
 import { Fault, toFault } from '../../../base/fault.ts';
 import type { CollectorStatus } from '../../collector-status.ts';
-import { formatLine, type Reach } from '../../store/audit-format.ts';
+import { formatLine, parseLine, type Reach } from '../../store/audit-format.ts';
 import { AuditFiles } from './files.ts';
 import { Intervals } from './intervals.ts';
+import { type JournalSettings, readLastBoot } from './last-boot.ts';
 import type { Span } from './spans.ts';
 
 /** A crash loses no more of the open interval, and what it loses is a gap. */
@@ -15,21 +17,29 @@ export class Recorder {
   readonly runId: string;
   readonly #folder: string;
   readonly #files: AuditFiles;
-  readonly #intervals: Intervals;
+  /** Null until it is known how the last run ended. The spans wait for that. */
+  #intervals: Intervals | null = null;
+  #waiting: Span[] = [];
+  readonly #journal: JournalSettings | null;
   readonly #status: CollectorStatus;
   #saved = { at: -Infinity, boundMs: 0 };
+  #begun = Promise.resolve();
   #lastWrite = Promise.resolve();
   #queued = false;
 
-  constructor(folder: string, runId: string, status: CollectorStatus) {
+  constructor(folder: string, runId: string, status: CollectorStatus, journal: JournalSettings | null = null) {
     this.runId = runId;
     this.#folder = folder;
     this.#files = new AuditFiles(folder);
-    this.#intervals = new Intervals(runId);
+    this.#journal = journal;
     this.#status = status;
   }
 
   add(span: Span): void {
+    if (!this.#intervals) {
+      if (this.#waiting.push(span) === 1) this.#begun = this.#begin(span);
+      return;
+    }
     const ended = this.#intervals.add(span);
     if (ended) this.#files.append(formatLine(ended));
     const boundMs = this.#intervals.open?.boundMs ?? 0;
@@ -40,7 +50,8 @@ export class Recorder {
   }
 
   /** Resolves once all that has been added is written, or has failed to be. */
-  save(): Promise<void> {
+  async save(): Promise<void> {
+    await this.#begun;
     if (!this.#queued) {
       this.#queued = true;
       this.#lastWrite = this.#lastWrite.then(() => this.#write());
@@ -48,14 +59,24 @@ export class Recorder {
     return this.#lastWrite;
   }
 
-  read(range: Reach): AsyncGenerator<string[]> {
-    const { open } = this.#intervals;
-    return this.#files.read(range, open && formatLine(open));
+  async *read(range: Reach): AsyncGenerator<string[]> {
+    await this.#begun;
+    const open = this.#intervals?.open ?? null;
+    yield* this.#files.read(range, open && formatLine(open));
+  }
+
+  async #begin({ bootId, steadySince }: Span): Promise<void> {
+    // A record that cannot be read leaves a gap, and the first write says why.
+    const last = parseLine((await this.#files.lastLine().catch(() => null)) ?? '');
+    const hasRebooted = last !== null && steadySince === null && last.boot !== bootId.slice(0, 8);
+    const lastBoot = hasRebooted && this.#journal ? await readLastBoot(bootId, this.#journal) : null;
+    this.#intervals = new Intervals(this.runId, { hostname: hostname(), last, lastBoot });
+    for (const span of this.#waiting.splice(0)) this.add(span);
   }
 
   async #write(): Promise<void> {
     this.#queued = false;
-    const { open } = this.#intervals;
+    const open = this.#intervals?.open;
     try {
       if (open) await this.#files.write(formatLine(open));
       this.#status.works();

@@ -50,6 +50,11 @@ const ACTIONS = {
   restartChronyd: (host, driftFile) => host.chronyd?.restart({ driftFile }),
   stopAgent: (host, loseState) => host.engine && host.stopAgent({ loseState }),
   startAgent: (host) => host.engine || host.startAgent(),
+  restartAgent(host, seconds) {
+    host.stopAgent();
+    host.run(`${seconds}s`);
+    host.startAgent();
+  },
   override: (host) => host.engine && host.override('safe', '10m'),
   reboot(host, movedMs, { isChrony, chrony }) {
     if (!host.engine) host.startAgent();
@@ -68,7 +73,7 @@ const history = fc.array(
   { maxLength: 14, size: 'max' },
 );
 
-/** Notes the true times at which the clock was wrong by over `limitMs`, or no agent ran. */
+/** Notes the true times at which the clock was wrong by over `limitMs`. */
 function watchTruth(host, limitMs) {
   const bad = [];
   for (const name of ['pass', 'pause', 'suspend']) {
@@ -76,7 +81,7 @@ function watchTruth(host, limitMs) {
     host[name] = (...args) => {
       const [fromMs, errorMs] = [host.trueMs, host.errorMs];
       move(...args);
-      if (host.engine && Math.min(Math.abs(errorMs), Math.abs(host.errorMs)) <= limitMs && name !== 'pause') return;
+      if (Math.min(Math.abs(errorMs), Math.abs(host.errorMs)) <= limitMs && name !== 'pause') return;
       if (bad.at(-1)?.toMs === fromMs) bad.at(-1).toMs = host.trueMs;
       else bad.push({ fromMs, toMs: host.trueMs });
     };
@@ -84,7 +89,7 @@ function watchTruth(host, limitMs) {
   return bad;
 }
 
-test('with honest sources, no time at which the clock was wrong or unwatched is a pass, whatever is lost', () => {
+test('with honest sources, no time at which the clock was wrong is a pass, whatever is lost', () => {
   const seen = { badMs: 0, withinMs: 0 };
   const losses = fc.array(fc.tuple(fc.nat(), fc.boolean()), { maxLength: 2 });
   check(
@@ -103,8 +108,8 @@ test('with honest sources, no time at which the clock was wrong or unwatched is 
         const index = place % Math.max(1, record.length - 1);
         if (index < record.length - 1) record.splice(index, 1, ...(isGone ? [] : [record[index].replace(' ', ' 0')]));
       }
-      const { periods, withinMs, excursionMs, gapMs } = host.audit({ limitMs, record });
-      expect(withinMs + excursionMs + gapMs).toBe(periods.at(-1).toMs - host.beganMs);
+      const { periods, withinMs, excursionMs, gapMs, apartMs } = host.audit({ limitMs, record });
+      expect(withinMs + excursionMs + gapMs + apartMs).toBe(periods.at(-1).toMs - host.beganMs);
       for (const pass of periods.filter(({ kind }) => kind === 'within')) {
         // A date is only as good as the clock that gave it.
         const overlaps = ({ fromMs, toMs }) => Math.min(toMs, pass.toMs) - Math.max(fromMs, pass.fromMs) > limitMs;
@@ -117,13 +122,14 @@ test('with honest sources, no time at which the clock was wrong or unwatched is 
   expect(Math.min(seen.badMs, seen.withinMs)).toBeGreaterThan(3600_000);
 });
 
-test('a healthy host passes, through small steps, lost sources and restarts of its daemon', () => {
+test('a healthy host passes, through small steps, lost sources, and restarts of its daemon and its agent', () => {
   const harmless = fc.oneof(
     run,
     run,
     action('step', signed(6, 7)),
     ...['silence', 'stopChronyd', 'override'].map((name) => action(name, fc.constant(name === 'silence'))),
     action('restartChronyd', fc.constant(true)),
+    action('restartAgent', fc.integer({ min: 0, max: 30 })),
   );
   check(
     fc.property(hosts, fc.array(harmless, { maxLength: 6 }), (options, actions) => {

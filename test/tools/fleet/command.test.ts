@@ -57,13 +57,13 @@ describe.concurrent('many agents', () => {
       targets: [target],
       labels: { instance },
     }));
-    const prometheus = await startPrometheus(rig, { static_configs });
+    const prometheus = await startPrometheus(rig, { static_configs, scrape_interval: '1s', scrape_timeout: '1s' });
     await until(good.metrics, (metrics) => metrics['clockwarden_within_limit_seconds{limit="1"}'] >= 2);
-    const from = new Date();
     await until(
-      () => prometheus.api('targets'),
-      ({ activeTargets }) => activeTargets.length === 3,
+      () => prometheus.query('up'),
+      ({ length }) => length === 3,
     );
+    const from = new Date();
     const ask = (...args) => rig.cli([...args, '--prometheus', prometheus.address], { CLOCKWARDEN_URL: 'unix:/none' });
 
     expect(await ask('status')).toMatchObject({
@@ -136,10 +136,7 @@ describe.concurrent('many agents', () => {
   });
 
   test.for([
-    [['override', 'off', '--agent', 'unix:FOLDER/a', '--agent', 'unix:FOLDER/b'], /--agent .*only once/],
-    [['status', '--agents-file', 'FOLDER/empty', '--agents-file', 'FOLDER/row'], /--agents-file .*only once/],
     [['status', '--prometheus', 'STRANGER', '--prometheus', 'me:s3cret@STRANGER'], /^(?!.*s3cret).*only once/],
-    [['status', '--prometheus-job', 'a', '--prometheus-job', 'b'], /--prometheus-job .*only once/],
     [['status', '--agents-file', 'FOLDER/empty'], /names no agent/],
     [['status', '--agents-file', 'FOLDER/row'], /row, line 2: "a:1, b:2"; write one agent a line/],
     [['status', '--agents-file', 'FOLDER/bare'], /bare, line 1: "localhost"; write one agent a line, as HOST:PORT/],

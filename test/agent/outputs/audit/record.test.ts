@@ -6,9 +6,10 @@ import { AuditFiles } from '../../../../agent/outputs/audit/files.ts';
 import { Intervals } from '../../../../agent/outputs/audit/intervals.ts';
 import { Recorder } from '../../../../agent/outputs/audit/recorder.ts';
 import { formatLine, parseLine } from '../../../../agent/store/audit-format.ts';
-import { auditHost } from '../../../../tools/audit/audit.ts';
+import { createJournal } from '../../../rig/journal.ts';
 import { test } from '../../../rig/test.ts';
-import { BEGAN_MS, DAY_MS, spanAt, writeRecord } from './long-record.ts';
+import { auditLines } from '../../../tools/audit/recorded-host.ts';
+import { BEGAN_MS, DAY_MS, NO_PAST, spanAt, writeRecord } from './long-record.ts';
 
 const ALL = [-Infinity, Infinity];
 async function linesOf(files) {
@@ -17,12 +18,11 @@ async function linesOf(files) {
   return lines;
 }
 const bytesIn = (folder) => readdirSync(folder).reduce((sum, name) => sum + statSync(join(folder, name)).size, 0);
-const audit = (lines, fromMs, toMs, runId = null) =>
-  auditHost({ lines, runId }, { fromMs, toMs, limitMs: 100, nowMs: Infinity });
+const audit = (lines, fromMs, toMs) => auditLines(lines, { fromMs, toMs });
 
-test('a healthy day takes 11 kB, and a request for one is answered with that day', async ({ rig }) => {
+test('a healthy day takes 13 kB, and a request for one is answered with that day', async ({ rig }) => {
   await writeRecord(rig.folder, 40);
-  expect(bytesIn(rig.folder)).toBeLessThan(40 * 11_000);
+  expect(bytesIn(rig.folder)).toBeLessThan(40 * 13_000);
   const files = new AuditFiles(rig.folder);
   const day = [BEGAN_MS + 20 * DAY_MS, BEGAN_MS + 21 * DAY_MS];
   const lines = await linesOf(files.read(day, null));
@@ -33,13 +33,19 @@ test('a healthy day takes 11 kB, and a request for one is answered with that day
   expect([again.flat(), again.length < 5]).toEqual([lines, true]);
 });
 
-test('a clock that flaps for ever keeps 400 days in 8 MiB', async ({ rig }) => {
+test('a clock that flaps for ever keeps 300 days in 8 MiB', async ({ rig }) => {
   const source = '2001:0db8:1234:5678:9abc:def0:1234:5678';
   await writeRecord(rig.folder, 40, (index) => ({
-    ...{ boundMs: index % 2 ? 12.345 : 12_345.678, offsetMs: -1234.567, evidence: 'timesyncd', source },
+    ...{
+      boundMs: index % 2 ? 12.345 : 12_345.678,
+      leastMs: 1234.567,
+      offsetMs: -1234.567,
+      evidence: 'timesyncd',
+      source,
+    },
     state: index % 2 ? 'ok' : 'untrusted',
   }));
-  expect(bytesIn(rig.folder) * 10).toBeLessThan(127 << 16);
+  expect(bytesIn(rig.folder) * 7.5).toBeLessThan(127 << 16);
 });
 
 test('the oldest file goes, and no other file of the folder', async ({ rig }) => {
@@ -57,7 +63,9 @@ test('the oldest file goes, and no other file of the folder', async ({ rig }) =>
 
 test('a request is given the later line that takes a pass back, from whichever file', async ({ rig }) => {
   const lastIndex = 30 * 288 - 10;
-  await writeRecord(rig.folder, 30, (index) => (index === lastIndex ? { boundMs: 500, since: DAY_MS } : {}));
+  await writeRecord(rig.folder, 30, (index) =>
+    index === lastIndex ? { boundMs: 500, leastMs: 400, since: DAY_MS } : {},
+  );
   const files = new AuditFiles(rig.folder);
   for (const [day, result] of [
     [0.5, 'within'],
@@ -96,13 +104,13 @@ test('a full disk is reported, loses nothing for days, and then leaves a gap', a
   await run(0, 3);
   expect(status.fault.message).toMatch(/cannot write the audit record in .*ENOSPC/);
   const days = [BEGAN_MS, BEGAN_MS + 3 * DAY_MS];
-  expect(audit(await linesOf(recorder.read(days)), ...days, 'run').result).toBe('within');
+  expect(audit(await linesOf(recorder.read(days)), ...days).result).toBe('within');
 
   await run(3, 6);
   rmSync(path);
   await run(6, 7);
   await run(7, 8);
-  const { periods } = audit(await linesOf(recorder.read(ALL)), BEGAN_MS, BEGAN_MS + 8 * DAY_MS, 'run');
+  const { periods } = audit(await linesOf(recorder.read(ALL)), BEGAN_MS, BEGAN_MS + 8 * DAY_MS);
   expect([status.up, periods.map(({ reasons }) => reasons.join())]).toEqual([true, ['', 'unconfirmed,damaged', '']]);
 });
 
@@ -114,12 +122,88 @@ test('the record goes on after its folder has been emptied', async ({ rig }) => 
     await recorder.save();
     if (index === 30) rmSync(join(rig.stateDir, 'audit-000001.log'));
   }
-  const { periods } = audit(await linesOf(recorder.read(ALL)), BEGAN_MS, BEGAN_MS + 59 * 300_000, 'run');
+  const { periods } = audit(await linesOf(recorder.read(ALL)), BEGAN_MS, BEGAN_MS + 59 * 300_000);
   expect(periods.map(({ kind }) => kind)).toEqual(['gap', 'within']);
 });
 
 test("a source's name stays one word", () => {
-  const intervals = new Intervals('run');
+  const intervals = new Intervals('run', NO_PAST);
   intervals.add(spanAt(0, 1000, { source: `a b\n<é>${'x'.repeat(99)}` }));
   expect(parseLine(formatLine(intervals.open)).source).toBe(`a_b____${'x'.repeat(32)}`);
+});
+
+test.for([
+  [0.1, 0.1],
+  [0.100_000_1, 0.101],
+  [0.0999, 0.1],
+  [0.000_01, 0.001],
+  [4.213, 4.213],
+])('a bound of %d ms is kept as %d, and the least is never rounded up', ([ms, kept]) => {
+  const intervals = new Intervals('run', NO_PAST);
+  intervals.add(spanAt(0, 1000, { boundMs: ms, leastMs: ms }));
+  const { boundMs, leastMs } = parseLine(formatLine(intervals.open));
+  expect([boundMs, leastMs <= ms, leastMs > ms - 0.001]).toEqual([kept, true, true]);
+});
+
+test('a bound that passes 1 ms at every poll leaves an excursion its sharp edges', () => {
+  const [intervals, lines] = [new Intervals('run', NO_PAST), []];
+  for (let index = 0; index < 3000; index++) {
+    const isWrong = index === 2000;
+    const ended = intervals.add(
+      spanAt(index, 10_000, isWrong ? { boundMs: 500, leastMs: 400 } : { boundMs: 0.5 + (index % 2) }),
+    );
+    if (ended) lines.push(formatLine(ended));
+  }
+  expect(audit(lines, BEGAN_MS, BEGAN_MS + 2500 * 10_000).excursionMs).toBe(10_000);
+});
+
+test('a request with no end is given all later lines, even those that a wrong clock dated earlier', async ({ rig }) => {
+  const rolledBack = { unixLeadMs: BEGAN_MS - 100 * DAY_MS };
+  await writeRecord(rig.folder, 20, (index) => (index > 288 ? rolledBack : {}));
+  const files = new AuditFiles(rig.folder);
+  const all = await linesOf(files.read(ALL, null));
+  expect(await linesOf(files.read([parseLine(all[50]).startMs + 1, Infinity], null))).toEqual(all.slice(50));
+});
+
+const [OLD, BETWEEN, NEW] = ['a', 'b', 'c'].map((digit) => digit.repeat(32));
+const HOUR_MS = 3600_000;
+test.concurrent.for([
+  ['went down with the agent', [[OLD, HOUR_MS + 20_000]], ['shutdown', 'off', 'start_up']],
+  ['ran on without the agent', [[OLD, 5 * HOUR_MS]], ['unconfirmed', 'not_recorded', 'off', 'start_up']],
+  [
+    'had a boot without the agent',
+    [
+      [OLD, HOUR_MS],
+      [BETWEEN, 1000],
+    ],
+    ['unconfirmed', 'not_recorded', 'start_up'],
+  ],
+  ['keeps no journal of its last boot', [], ['unconfirmed', 'not_recorded', 'start_up']],
+  ["shows only the agent's user its own entries", [[OLD, HOUR_MS, 999]], ['unconfirmed', 'not_recorded', 'start_up']],
+])('a day with no record, by the real journal of a machine that %s', async ([, boots, reasons], { rig }) => {
+  const journal = await createJournal(rig);
+  await journal.write(
+    [...boots, [NEW, 1000]].map(([_BOOT_ID, upMs, _UID = 0]) => ({
+      _BOOT_ID,
+      _UID,
+      __MONOTONIC_TIMESTAMP: upMs * 1000,
+      MESSAGE: 'x',
+    })),
+  );
+  const settings = { journal: true, journalDir: journal.folder };
+  const run = async (runId, changesAt) => {
+    const recorder = new Recorder(rig.folder, runId, new CollectorStatus('audit'), settings);
+    for (let index = 0; index < 60; index++) recorder.add(spanAt(index, 60_000, changesAt(index)));
+    await recorder.save();
+    return linesOf(recorder.read(ALL));
+  };
+  await run('first', () => ({ bootId: OLD }));
+  const starting = { isStartUp: true, blind: 'no_bound' };
+  const lines = await run('second', (index) => ({
+    bootId: NEW,
+    unixLeadMs: BEGAN_MS + DAY_MS,
+    ...(index === 0 && starting),
+  }));
+  const { periods } = audit(lines, BEGAN_MS, BEGAN_MS + DAY_MS + HOUR_MS / 2);
+  expect(periods.flatMap((period) => period.reasons)).toEqual(reasons);
 });

@@ -1,3 +1,4 @@
+// Mistakes that commander would let pass in silence.
 import type { Command } from 'commander';
 import { UsageError } from '../base/errors.ts';
 
@@ -16,8 +17,15 @@ export function refuseFlagAsValue({ args }: Command, { options }: Command): void
   }
 }
 
-/** commander keeps the last of a repeated flag, so the hosts that the others name would be left out in silence. */
-export const onlyOnce = (flag: string) => (value: string, earlier: string | undefined) => {
-  if (earlier === undefined || earlier === value) return value;
-  throw new UsageError(`${flag} is given twice; give it only once`);
-};
+/** commander keeps only the last value of a repeated flag. So a flag gathers its values in a list, or takes just one. */
+export function refuseRepeats(command: Command): void {
+  for (const option of command.options) {
+    const given = new Set<unknown>();
+    command.on(`option:${option.name()}`, (value) => {
+      if (given.add(value).size > 1 && !Array.isArray(command.getOptionValue(option.attributeName()))) {
+        throw new UsageError(`${option.long} is given twice; give it only once`);
+      }
+    });
+  }
+  for (const subcommand of command.commands) refuseRepeats(subcommand);
+}
