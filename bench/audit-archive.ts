@@ -11,20 +11,20 @@ import { HEADER, HOST, toLine } from '../tools/audit/archive/format.ts';
 
 const [HOSTS, DAYS, ROUNDS, MOST_RATIO] = [500, 90, 3, 10];
 const [HOUR_MS, SPAN_MS, WEEK_HOURS] = [3600_000, 900_000, 168];
+/** Making 5 million lines takes far longer than reading them, so hosts share records. The reader cannot tell. */
+const RECORDS = 10;
 const READ_AND_HASH = `
   const [{ createHash }, fs, folder] = [require('node:crypto'), require('node:fs'), process.argv[1]];
   for (const name of fs.readdirSync(folder)) createHash('sha256').update(fs.readFileSync(folder + '/' + name)).digest();`;
 
 /** The lines of each hour, from the agent's own code. Every host reboots at its own hour of the week. */
-function hostNumber(number) {
-  const host = `web${number}.example.com`;
-  const entry = { host: `${host}:9724`, url: `http://${host}:9724`, hostname: host };
+function recordNumber(number) {
   let [intervals, boots, spans, bootMs] = [null, 0, 0, 0];
   return (hour) => {
     const lines = [];
-    if (hour === 0 || hour % WEEK_HOURS === number % WEEK_HOURS) {
+    if (hour === 0 || hour % WEEK_HOURS === number * 16) {
       if (intervals) lines.push(formatLine(intervals.open));
-      const past = { hostname: host, last: parseLine(lines[0] ?? ''), lastBoot: null };
+      const past = { hostname: 'web.example.com', last: parseLine(lines[0] ?? ''), lastBoot: null };
       [intervals, spans, bootMs] = [new Intervals(String(1e7 + ++boots), past), 0, BEGAN_MS + hour * HOUR_MS + 60_000];
     }
     for (let count = 0; count < HOUR_MS / SPAN_MS; count++, spans++) {
@@ -34,17 +34,22 @@ function hostNumber(number) {
       const ended = intervals.add(spanAt(spans, SPAN_MS, { ...figures, ...times, bootId: String(2e7 + boots) }));
       if (ended) lines.push(formatLine(ended));
     }
-    return `${toLine(HOST, hour === 0 ? { ...entry, cameMs: 0 } : entry)}${[...lines, formatLine(intervals.open)].join('\n')}\n`;
+    return `${[...lines, formatLine(intervals.open)].join('\n')}\n`;
   };
 }
 
 async function writeArchive(folder) {
-  const hosts = Array.from({ length: HOSTS }, (_, number) => hostNumber(number));
+  const records = Array.from({ length: RECORDS }, (_, number) => recordNumber(number));
+  const entries = Array.from({ length: HOSTS }, (_, number) => {
+    const hostname = `web${number}.example.com`;
+    return toLine(HOST, { host: `${hostname}:9724`, url: `http://${hostname}:9724`, hostname });
+  });
   let previous = null;
   for (let hour = 0; hour < DAYS * 24 + 2; hour++) {
     const draft = new Draft(folder, hour + 1);
     draft.write(toLine(HEADER, { number: hour + 1, previous, atMs: BEGAN_MS + (hour + 1) * HOUR_MS, unseen: [] }));
-    draft.write(hosts.map((linesOf) => linesOf(hour)).join(''));
+    const lines = records.map((linesOf) => linesOf(hour));
+    draft.write(entries.map((entry, number) => entry + lines[number % RECORDS]).join(''));
     previous = await draft.publish();
     draft.close();
   }

@@ -1,6 +1,7 @@
 # Adds the agents' audit records to an archive each hour. Each pod's log has the head of the chain.
 # It passes the "restricted" Pod Security level. Put in your own image and Prometheus.
 # With the chart's tokenSecret, mount that Secret and set CLOCKWARDEN_TOKEN_FILE.
+# With its tlsSecret, the certificate must also name each agent's address, and CLOCKWARDEN_CA_FILE its authority.
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:

@@ -1,5 +1,6 @@
 // A line of the audit record. spec/audit-record.md describes it.
 import { crc32 } from 'node:zlib';
+import { STATES } from '../../base/health.ts';
 import { Fields } from './fields.ts';
 
 const VERSION = 2;
@@ -53,6 +54,8 @@ export interface Interval {
   seam: Seam | null;
 }
 
+const NO_STATES = STATES.map(() => 0);
+
 const checksum = (text: string): string => crc32(text).toString(16).padStart(8, '0');
 const toWord = (text: string, most: number): string => text.replace(/[^\w.:-]/g, '_').slice(0, most) || '-';
 
@@ -80,12 +83,16 @@ export const isWhole = (line: string): boolean =>
   /^\d[ -~]* [0-9a-f]{8}$/.test(line) && Number(`0x${line.slice(-8)}`) === crc32(line.slice(0, -9));
 
 /** Null for a line that is damaged, or of an unknown version. */
-export const parseLine = (line: string): Interval | null => (isWhole(line) ? parseFields(line, 0, line.length) : null);
+export const parseLine = (line: string): Interval | null =>
+  isWhole(line) ? parseFields(Buffer.from(line), 0, line.length) : null;
 
-/** Reads a line where it lies in `text`, and leaves its checksum to the caller. */
-export function parseFields(text: string, from: number, to: number): Interval | null {
-  const fields = new Fields(text, from, to - 9);
-  const [version, runId, index, startMs] = [fields.number(), fields.word(), fields.number(), fields.number()];
+/** Reads a line where it lies, and leaves its checksum to the caller. It shares its strings with `like`. */
+export function parseFields(bytes: Buffer, from: number, to: number, like?: Interval | null): Interval | null {
+  const fields = new Fields(bytes, from, to - 9);
+  const version = fields.number();
+  const runId = fields.word(like?.runId);
+  const index = fields.number();
+  const startMs = fields.number();
   const endMs = startMs + fields.number();
   const sinceMs = startMs - fields.number();
   const confirmedMs = endMs - fields.number();
@@ -93,14 +100,14 @@ export function parseFields(text: string, from: number, to: number): Interval | 
   const blind = fields.word();
   const boundMs = fields.maybeNumber();
   const offsetMs = fields.maybeNumber();
-  const evidence = fields.word();
-  const source = fields.word();
-  const stateMs = [fields.number() * 1e3];
-  while (fields.isInList) stateMs.push(fields.number() * 1e3);
+  const evidence = fields.word(like?.evidence);
+  const source = fields.word(like?.source);
+  const stateMs = NO_STATES.slice();
+  for (let place = 0; place === 0 || fields.isInList; place++) stateMs[place] = fields.number() * 1e3;
   // Version 1 ends here. Its offset, the best guess, stands in for the least.
   const isOld = version === 1;
   const leastMs = isOld ? Math.abs(offsetMs ?? 0) : fields.number();
-  const boot = isOld ? '' : fields.word();
+  const boot = isOld ? '' : fields.word(like?.boot);
   const upMs = isOld ? 0 : fields.number() * 1e3;
   const isStartUp = !isOld && fields.number() === 1;
   const seam = !isOld && index === 0 ? parseSeam(fields) : null;
@@ -140,7 +147,7 @@ export type Reach = readonly [fromMs: number, toMs: number];
 export function reachOf(line: string): Reach | null {
   const [, , index, start = Number.NaN, length = Number.NaN, back = 0, age = 0] = line.split(' ', 7).map(Number);
   // A run's first line also tells of the time since the line before it.
-  const afterMs = index === 0 ? parseFields(line, 0, line.length)?.seam?.afterMs : null;
+  const afterMs = index === 0 ? parseLine(line)?.seam?.afterMs : null;
   const fromMs = Math.min(start - back, start + length - age, afterMs ?? start);
   return Number.isFinite(fromMs) ? [fromMs, start + length] : null;
 }

@@ -2,12 +2,45 @@ import { expect, test } from 'vitest';
 import { createProgram } from '../../cli/program.ts';
 import { readDuration } from '../../tools/flag-values.ts';
 
+/** With no action, so that nothing runs if the check fails. */
+function parse(...words) {
+  const program = createProgram();
+  const command = program.commands.find((each) => each.name() === words[0]).action(() => {});
+  program.parse(words, { from: 'user' });
+  return command;
+}
+
+test('no flag of any command takes another as its value', () => {
+  const pairs = createProgram().commands.flatMap((command) =>
+    command.options.filter(({ required }) => required).map(({ long }) => [command.name(), long]),
+  );
+  expect(pairs).toContainEqual(['spread', '--html']);
+  for (const [name, flag] of pairs) expect(() => parse(name, flag, '--json')).toThrow(`${flag} needs a value before`);
+});
+
+test('nor does one of audit collect', () => {
+  expect(() => parse('audit', 'collect', '--agent', 'unix:none', '--into', '--typo')).toThrow(
+    '--into needs a value before',
+  );
+});
+
+test.for(['--', '-h', '--typo', '--store=redis://:secret@db'])('nor %s', (next) => {
+  expect(() => parse('run', '--job', next, 'true')).toThrow(/^--job needs a value before [-\w]+;/);
+});
+
+test("a value may begin with a dash, and a job's command is left alone", () => {
+  expect(parse('override', 'off', '--note=--forced').opts().note).toBe('--forced');
+  expect(parse('override', 'off', '--note', '--force was used').opts().note).toBe('--force was used');
+  expect(parse('explain', '--since', '-2h').opts().since).toBe('-2h');
+  expect(parse('run', '--job', 'a', '--', 'x', '--tz', '--json').args).toEqual(['x', '--tz', '--json']);
+});
+
 const commandsIn = (parent) => parent.commands.flatMap((command) => [command, ...commandsIn(command)]);
 const flags = commandsIn(createProgram()).flatMap((command, place) =>
   command.options.filter(({ required }) => required).map((option) => ({ name: command.name(), place, option })),
 );
 
-function parse(place, ...words) {
+function parseFlags(place, ...words) {
   const command = commandsIn(createProgram())[place];
   command.parseOptions(words);
   return command.opts();
@@ -17,9 +50,9 @@ test('no command drops a repeated flag: it keeps both values, or refuses, and sh
   const kept = [];
   for (const { name, place, option } of flags) {
     const [{ long }, [one, other] = ['s3cret', 'b']] = [option, option.argChoices];
-    expect(() => parse(place, long, one, long, one)).not.toThrow();
+    expect(() => parseFlags(place, long, one, long, one)).not.toThrow();
     try {
-      kept.push([`${name} ${long}`, parse(place, long, one, `${long}=${other}`)[option.attributeName()]]);
+      kept.push([`${name} ${long}`, parseFlags(place, long, one, `${long}=${other}`)[option.attributeName()]]);
     } catch (error) {
       expect(error.message).toBe(`${long} is given twice; give it only once`);
     }
@@ -30,7 +63,7 @@ test('no command drops a repeated flag: it keeps both values, or refuses, and sh
 
 test("the words of run's command are not its flags", () => {
   const { place } = flags.find(({ name }) => name === 'run');
-  expect(parse(place, '--job', 'a', '--', 'tool', '--job', 'b').job).toBe('a');
+  expect(parseFlags(place, '--job', 'a', '--', 'tool', '--job', 'b').job).toBe('a');
 });
 
 test.for([

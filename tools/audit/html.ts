@@ -30,9 +30,9 @@ export const PAGE_MARK = '<title>clockwarden audit</title>';
 
 const STYLE = new Markup(`
 :root { color-scheme: light dark; print-color-adjust: exact; --paper: #fff; --ink: #1b1f24; --quiet: #565e68;
-  --rule: #d5dae0; --line: #0b57b8; --band: #0b57b830; --good: #136c33; --bad: #ab1a1a; --gap: #a9b0b9; --apart: #e9c46a }
+  --rule: #d5dae0; --line: #0b57b8; --band: #0b57b830; --good: #136c33; --bad: #ab1a1a; --gap: #c4c9d0; --apart: #e9c46a }
 @media screen and (prefers-color-scheme: dark) { :root { --paper: #12161b; --ink: #e7ebf0; --quiet: #a3acb8;
-  --rule: #333b45; --line: #7db7ff; --band: #7db7ff30; --good: #6fdc93; --bad: #ff9b94; --gap: #5d6672; --apart: #7d6423 } }
+  --rule: #333b45; --line: #7db7ff; --band: #7db7ff30; --good: #6fdc93; --bad: #ff9b94; --gap: #4d5560; --apart: #7d6423 } }
 body { margin: 0 auto; max-width: 66rem; padding: 1rem; background: var(--paper); color: var(--ink);
   font: 1rem/1.45 system-ui, sans-serif; overflow-wrap: anywhere }
 header { padding: .75rem 1rem; border: 6px double; border-radius: .4rem; color: var(--bad) }
@@ -63,7 +63,7 @@ i.limit { height: .3rem; border-top: 2px dashed }
 .legend { display: flex; flex-wrap: wrap; gap: .1rem 1.25rem; font-size: .85rem }
 table { width: 100%; margin-top: 1rem; border-collapse: collapse; font-size: .9rem; font-variant-numeric: tabular-nums }
 th, td { padding: .3rem 1rem .3rem 0; border-bottom: 1px solid var(--rule); text-align: left; vertical-align: top }
-th { font-weight: 400 }
+th { font-weight: 400; white-space: nowrap }
 .periods td:not(:last-child), .windows td:nth-child(-n+3), .hosts td:not(:first-child) { white-space: nowrap }
 @media screen and (max-width: 48rem) {
   thead { display: none }

@@ -8,9 +8,6 @@ export interface Stretch extends Interval {
   lastIndex: number;
 }
 
-/** A slice keeps the whole of its file's text in memory. */
-export const detached = (text: string): string => Buffer.from(text).toString();
-
 export class HostRecord {
   hostname: string | null = null;
   /** When it was in the fleet. Null for a host that was named, and so must answer for the whole range. */
@@ -25,7 +22,6 @@ export class HostRecord {
   readonly #question: Question;
   #key: string | null = null;
   #column: number | null = null;
-  #source = '';
   #noted: Interval | null = null;
 
   constructor(question: Question) {
@@ -45,7 +41,8 @@ export class HostRecord {
     const isPlain = line.isDated && line.index > 0 && !line.isStartUp && first === this.#columnOf(line.endMs);
     const follows = last?.runId === line.runId && last.lastIndex + 1 === line.index && last.endMs === line.startMs;
     if (follows && isPlain && this.#column === first && this.#key === finding) join(last, line);
-    else this.stretches.push({ ...line, lastIndex: line.index });
+    // Not a spread, whose copies would each have a shape of their own and make this several times slower.
+    else this.stretches.push(Object.assign(line, { lastIndex: line.index }));
     this.#key = finding;
     this.#column = isPlain ? first : null;
   }
@@ -55,13 +52,8 @@ export class HostRecord {
   }
 
   #noteNames(line: Interval): void {
-    if (line.source !== this.#source) this.#source = detached(line.source);
-    line.source = this.#source;
-    if (line.seam) {
-      this.hostname = detached(line.seam.hostname);
-      line.seam = { ...line.seam, hostname: this.hostname };
-    }
-    const { evidence, source } = line;
+    const { seam, evidence, source } = line;
+    if (seam) this.hostname = seam.hostname;
     if (!line.isDated || line.startMs >= this.#question.toMs || line.endMs <= this.#question.fromMs) return;
     if (source === this.#noted?.source && evidence === this.#noted.evidence) return;
     this.#noted = line;

@@ -91,11 +91,13 @@ function readPrevious(folder: string, numbers: readonly number[], problems: stri
     }
     const entries = new Map<string, format.Entry>();
     let entry: format.Entry | null = null;
-    format.eachLine(file, (text, from, to) => {
-      if (text.startsWith(format.HOST, from)) {
-        entry = format.parseEntry(text.slice(from, to));
-        if (entry && entry.leftMs === undefined) entries.set(entry.host, entry);
-      } else if (entry && !text.startsWith(format.DAMAGED, from)) entry.last = text.slice(from, to);
+    const takeEntry = (line: string) => {
+      entry = format.parseEntry(line);
+      if (entry && entry.leftMs === undefined) entries.set(entry.host, entry);
+    };
+    format.eachLine(file, takeEntry, (bytes, from, to) => {
+      const line = bytes.toString('latin1', from, to);
+      if (entry && !line.startsWith(format.DAMAGED)) entry.last = line;
     });
     return { hash: file.hash, atMs: file.header.atMs, entries };
   }

@@ -10,7 +10,7 @@ export const HOST = 'host ';
 export const DAMAGED = 'damaged ';
 export const SEAL = 'sha256 ';
 const SEAL_BYTES = SEAL.length + 64 + 1;
-/** A first collect of a large fleet is longer than a string can be. */
+/** A first collect of a large fleet is longer than one read can be. */
 const PIECE_BYTES = 4 << 20;
 
 const maybeTime = v.optional(v.number());
@@ -122,13 +122,19 @@ function piecesOf(path: string): Buffer[] {
   }
 }
 
-/** Calls back with each line after the header, where it lies. */
-export function eachLine({ pieces }: ArchiveFile, take: (text: string, from: number, to: number) => void): void {
+const [NEWLINE, HOST_BYTE] = [10, HOST.charCodeAt(0)];
+
+/** Calls back with each host's entry, and then with each of its lines, where that lies. */
+export function eachLine(
+  { pieces }: ArchiveFile,
+  takeEntry: (line: string) => void,
+  takeLine: (bytes: Buffer, from: number, to: number) => void,
+): void {
   for (const [index, piece] of pieces.entries()) {
-    const text = piece.toString('latin1');
-    let from = index === 0 ? text.indexOf('\n') + 1 : 0;
-    for (let to = text.indexOf('\n', from); to >= 0; to = text.indexOf('\n', from)) {
-      take(text, from, to);
+    let from = index === 0 ? piece.indexOf(NEWLINE) + 1 : 0;
+    for (let to = piece.indexOf(NEWLINE, from); to >= 0; to = piece.indexOf(NEWLINE, from)) {
+      if (piece[from] === HOST_BYTE) takeEntry(piece.toString('latin1', from, to));
+      else takeLine(piece, from, to);
       from = to + 1;
     }
   }

@@ -3,7 +3,7 @@ import { type Interval, parseFields } from '../../../agent/store/audit-format.ts
 import { UsageError } from '../../../base/errors.ts';
 import type { Range } from '../../fleet/history.ts';
 import type { Question } from '../question.ts';
-import { detached, HostRecord, takeWorst } from '../record.ts';
+import { HostRecord, takeWorst } from '../record.ts';
 import * as format from './format.ts';
 
 /** What the report says of the archive. */
@@ -44,8 +44,9 @@ class Copies {
     if (scraped) this.record.scraped.push(scraped);
   }
 
-  add(line: Interval | null): void {
+  add(bytes: Buffer, from: number, to: number): void {
     const held = this.#held;
+    const line = parseFields(bytes, from, to, held);
     if (!line) {
       this.#isDamaged = true;
       return;
@@ -115,7 +116,7 @@ export class Archive {
       hosts.set(entry.host, own);
       own.note(entry);
       byEntryLine.delete(own.entryLine);
-      own.entryLine = detached(line);
+      own.entryLine = line;
       if (entry.leftMs === undefined) byEntryLine.set(own.entryLine, own);
       return own;
     };
@@ -131,11 +132,11 @@ export class Archive {
       }
       last = { number, hash: file.hash };
       unseen.push(...file.header.unseen);
-      format.eachLine(file, (text, from, to) => {
-        if (!text.startsWith(format.HOST, from)) return copies?.add(parseFields(text, from, to));
-        copies = takeEntry(text.slice(from, to));
+      const choose = (line: string) => {
+        copies = takeEntry(line);
         if (!copies) problems.push(`${name} has a host that cannot be read`);
-      });
+      };
+      format.eachLine(file, choose, (bytes, from, to) => copies?.add(bytes, from, to));
     }
 
     const records = [...hosts].map(([host, own]) => {

@@ -1,11 +1,13 @@
 import { appendFileSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import fc from 'fast-check';
 import { expect } from 'vitest';
 import { CollectorStatus } from '../../../../agent/collector-status.ts';
 import { AuditFiles } from '../../../../agent/outputs/audit/files.ts';
 import { Intervals } from '../../../../agent/outputs/audit/intervals.ts';
 import { Recorder } from '../../../../agent/outputs/audit/recorder.ts';
 import { formatLine, parseLine } from '../../../../agent/store/audit-format.ts';
+import { check } from '../../../rig/fuzz.ts';
 import { createJournal } from '../../../rig/journal.ts';
 import { test } from '../../../rig/test.ts';
 import { auditLines } from '../../../tools/audit/recorded-host.ts';
@@ -206,4 +208,18 @@ test.concurrent.for([
   }));
   const { periods } = audit(lines, BEGAN_MS, BEGAN_MS + DAY_MS + HOUR_MS / 2);
   expect(periods.flatMap((period) => period.reasons)).toEqual(reasons);
+});
+
+test('every figure is read back as it was written', () => {
+  const figure = fc.oneof(
+    fc.integer().map((us) => us / 1e3),
+    fc.double({ noNaN: true, min: -1e25, max: 1e25 }),
+  );
+  check(
+    fc.property(figure, (offsetMs) => {
+      const intervals = new Intervals('run', NO_PAST);
+      intervals.add(spanAt(0, 1000, { offsetMs }));
+      expect(parseLine(formatLine(intervals.open))).toMatchObject({ offsetMs: offsetMs + 0, evidence: 'chrony' });
+    }),
+  );
 });
