@@ -8,7 +8,7 @@ metadata:
   name: clockwarden-audit
 spec:
   accessModes: [ReadWriteOnce]
-  # A host takes 8 MB a year. The file system must have hard links.
+  # A host takes 7 MB a year. The file system must have hard links.
   resources: { requests: { storage: 20Gi } }
 ---
 apiVersion: batch/v1

@@ -2,7 +2,7 @@
 import type { Interval } from '../../agent/store/audit-format.ts';
 import type { Range } from '../fleet/history.ts';
 import { measured, type Period, unmeasured } from './period.ts';
-import { findingOf, UNWATCHED_MS } from './question.ts';
+import { DATE_SLACK_MS, findingOf, UNWATCHED_MS } from './question.ts';
 import type { HostRecord, Stretch } from './record.ts';
 
 /** When the machine booted, if this is the first line of its start-up. */
@@ -63,7 +63,10 @@ export function absencesOf({ stays, scraped }: HostRecord, dated: readonly Inter
     const lastMs = seen.reduce((ms, one) => (one.fromMs <= toMs ? Math.max(ms, one.toMs) : ms), -Infinity);
     absences.push(unmeasured('absent', leftMs, fromMs));
     if (firstMs - fromMs <= UNWATCHED_MS) absences.push(unmeasured('start_up', fromMs, firstMs));
-    if (toMs - lastMs <= UNWATCHED_MS) absences.push(unmeasured('shutdown', lastMs, toMs));
+    // Without its last scrape, nothing says that it was still well when it went down.
+    const wasScraped = scraped.some(({ atMs }) => atMs <= toMs && toMs - atMs <= UNWATCHED_MS);
+    if (toMs - lastMs <= (wasScraped ? UNWATCHED_MS : DATE_SLACK_MS))
+      absences.push(unmeasured('shutdown', lastMs, toMs));
     leftMs = toMs;
   }
   return [...absences, unmeasured('absent', leftMs, Infinity)];

@@ -3,11 +3,8 @@ import { BLIND_REASONS, type Interval } from '../../agent/store/audit-format.ts'
 import type { Range, Scraped } from '../fleet/history.ts';
 import { absencesOf, beginningOf, holesIn } from './holes.ts';
 import { measured, merge, type Period, type Reason, take, unmeasured } from './period.ts';
-import { findingOf, type Question } from './question.ts';
+import { DATE_SLACK_MS, findingOf, type Question } from './question.ts';
 import type { HostRecord } from './record.ts';
-
-/** Two runs date their lines apart, each by a clock that is within 1 s. */
-const DATE_SLACK_MS = 2000;
 
 /** The periods cover the whole range. `bridges` are the restarts among the passes. */
 export function periodsOf(record: HostRecord, question: Question, windows: readonly Range[]) {

@@ -17,6 +17,8 @@ export interface Question extends Readonly<Range> {
 
 /** The longest that a restart, or a shutdown, may go unwatched. */
 export const UNWATCHED_MS = 5 * 60_000;
+/** Between two dates of one moment, each by a clock that is within 1 s. */
+export const DATE_SLACK_MS = 2000;
 
 export const CHART_COLUMNS = 240;
 export const columnAt = (ms: number, { fromMs, toMs }: Range): number =>

@@ -66,9 +66,9 @@ export async function historyOf(prometheus: Prometheus, { fromMs, toMs }: Range)
   return { stays, unseen: unseen.filter((range) => range.toMs - range.fromMs >= SHORTEST_LIFE_MS) };
 }
 
-/** The end of a host's life is in no record that was collected. Its last scrape in `range` speaks for that time. */
+/** The end of a host's life is in no record that was collected. Its last scrape, in `range` or just before, speaks for that time. */
 export async function lastScrapeOf(prometheus: Prometheus, host: string, range: Range): Promise<Scraped | undefined> {
-  const windowMs = Math.max(1, Math.min(LONGEST_TAIL_MS, range.toMs - range.fromMs));
+  const windowMs = Math.max(1, Math.min(LONGEST_TAIL_MS, range.toMs - range.fromMs + SHORTEST_LIFE_MS));
   const series = await prometheus.query('query', {
     query: `clockwarden_within_limit_seconds${selector(prometheus, host)}[${windowMs}ms]`,
     time: String(range.toMs / 1e3),

@@ -205,7 +205,7 @@ describe('collect', () => {
       'gave its address to another',
       (host) => host.lines().map((line) => formatLine({ ...parseLine(line), runId: 'other' })),
     ],
-  ])('the last hour of a host that %s is not proved', async ([, linesOf], { rig }) => {
+  ])('the last minute of a host that %s is not proved', async ([, linesOf], { rig }) => {
     const [host, folder] = [recordedHost(), rig.path('archive')];
     let isGone = false;
     const [goes, stays] = await Promise.all(
@@ -213,7 +213,7 @@ describe('collect', () => {
     );
     await collect(folder, { agent: [goes, stays] }, () => Math.floor(host.trueMs));
     isGone = true;
-    host.run('10m');
+    host.run('1m');
     await collect(folder, { agent: [stays] }, () => Math.floor(host.trueMs));
     const { hosts } = judge(folder, { fromMs: host.beganMs, toMs: Math.floor(host.trueMs - 1000) });
     expect(hosts).toMatchObject([

@@ -86,6 +86,25 @@ function watchTruth(host, limitMs) {
       else bad.push({ fromMs, toMs: host.trueMs });
     };
   }
+  // Steps that cancel while no agent runs leave no trace. That is the price of bridging a restart.
+  const [stop, start] = [host.stopAgent.bind(host), host.startAgent.bind(host)];
+  const steppedMs = () => host.wallMs - host.monotonicMs;
+  let down = null;
+  host.stopAgent = (how) => {
+    // As the real agent does before it stops.
+    host.engine?.now();
+    if (host.engine) down = { count: bad.length, steppedMs: steppedMs(), hasStepped: false };
+    stop(how);
+  };
+  const step = host.step.bind(host);
+  host.step = (ms) => {
+    if (!host.engine) down.hasStepped = true;
+    step(ms);
+  };
+  host.startAgent = () => {
+    if (down.hasStepped && Math.abs(steppedMs() - down.steppedMs) < 5) bad.splice(down.count);
+    start();
+  };
   return bad;
 }
 
