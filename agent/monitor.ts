@@ -75,7 +75,10 @@ export async function startMonitor(settings: Settings, surroundings: Surrounding
 
   const isWorthSaving = savePolicy(policy.maxErrorMs);
   const runId = randomUUID().slice(0, 8);
-  const [auditSummary, recorder] = [new AuditSummary(), new Recorder(settings.stateDir, runId, addStatus('audit'))];
+  const [auditSummary, recorder] = [
+    new AuditSummary(),
+    new Recorder(settings.stateDir, runId, addStatus('audit'), settings),
+  ];
   const spans = new Spans(auditSummary, recorder);
   const memory = { saved: saved?.verdict ?? null, timeline: saved?.timeline ?? null, events: folder.events.all };
   const from = { bootId, runId, sameBoot: !!thisBoot, ...memory };

@@ -24,6 +24,8 @@ before_remove() {
     systemctl stop clockwarden.socket clockwarden.service || true
   fi
   systemctl disable --quiet clockwarden.service || true
+  if systemd_runs; then systemctl stop clockwarden-audit-collect.timer || true; fi
+  systemctl disable --quiet clockwarden-audit-collect.timer || true
 }
 
 after_remove() {

@@ -26,7 +26,9 @@ const SLOWLY = { everyMs: 500, timeoutMs: 120_000 };
 
 test('the chart and the CronJob name this version', () => {
   expect(parse(read('kubernetes/chart/Chart.yaml'))).toMatchObject({ version: VERSION, appVersion: VERSION });
-  expect(read('kubernetes/cronjob.yaml')).toContain(`/clockwarden:${VERSION}\n`);
+  for (const name of ['cronjob', 'audit-cronjob']) {
+    expect(read(`kubernetes/${name}.yaml`)).toContain(`/clockwarden:${VERSION}\n`);
+  }
 });
 
 describe.runIf(process.env.KUBERNETES_WORK)('in a cluster', { timeout: 300_000 }, () => {
@@ -72,8 +74,10 @@ describe.runIf(process.env.KUBERNETES_WORK)('in a cluster', { timeout: 300_000 }
   const runJob = async (name, node, change?) => (await createJob(name, node, change))();
   const withFlags =
     (...flags) =>
-    (container) =>
-      void container.command.splice(-1, 0, ...flags);
+    (container) => {
+      const isReplaced = (word) => flags.some((flag) => flag.split('=')[0] === word.split('=')[0]);
+      container.command = container.command.filter((word) => !isReplaced(word)).toSpliced(-1, 0, ...flags);
+    };
   const askStatus =
     (...flags) =>
     (container) => {
@@ -166,7 +170,7 @@ describe.runIf(process.env.KUBERNETES_WORK)('in a cluster', { timeout: 300_000 }
     // Both nodes run on one kernel. So this agent has a mount namespace of its own, with another boot id in it.
     const mount = `mount --bind ${rig.file('boot_id', randomUUID())} /proc/sys/kernel/random/boot_id && exec "$@"`;
     const url = `${NODES.a.address}:9725`;
-    const flags = [...(await rig.isolation()), ...chronyd.flags, '--listen', url];
+    const flags = await rig.isolation(...chronyd.flags, '--listen', url);
     const command = ['unshare', '--mount', 'sh', '-c', mount, 'sh', process.execPath, CLI, 'agent', ...flags];
     await (await startPlainAgent(command, {}, (handle) => rig.defer(handle.stop))).untilState('ok');
     const next = await createJob('astray', 'b', withFlags('--job=astray', '--max-defer=3s', `--agent=${url}`));

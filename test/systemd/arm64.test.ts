@@ -34,8 +34,8 @@ test.runIf(process.env.ARM64)(
     const command = [
       ...[findProgram('qemu-aarch64-static'), '-L', system],
       ...['-E', `LD_PRELOAD=${root}/usr/lib/aarch64-linux-gnu/faketime/libfaketime.so.1`],
-      ...[join(app, 'node'), join(app, 'dist/agent/cli/main.js'), 'agent', ...(await rig.isolation())],
-      ...[...chronyd.flags, '--chrony-transport', 'udp', '--native', 'auto'],
+      ...[join(app, 'node'), join(app, 'dist/agent/cli/main.js'), 'agent'],
+      ...(await rig.isolation(...chronyd.flags, '--chrony-transport', 'udp', '--native', 'auto')),
     ];
     const agent = await startAgent(command, { env }, (handle) => rig.defer(handle.stop));
 

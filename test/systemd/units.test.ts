@@ -20,6 +20,21 @@ test('systemd-analyze security gives 1.7 or better', async ({ rig }) => {
   expect(Number(/exposure level.*: (\S+)/.exec(stdout)[1])).toBeLessThanOrEqual(1.7);
 });
 
+test('the collector of the audit is confined too, and systemd has no complaint about it', async ({ rig }) => {
+  const [service, timer] = ['service', 'timer'].map((type) => {
+    const name = `clockwarden-audit-collect.${type}`;
+    return rig.file(
+      name,
+      readFileSync(join(ROOT, 'systemd', name), 'utf8').replace('/usr/bin/clockwarden', '/bin/true'),
+    );
+  });
+  const analyze = (...args) => runProcess(rig.program('systemd-analyze'), args);
+  const { status, stderr } = await analyze('verify', '--man=no', service, timer);
+  expect([status, stderr.split('\n').filter((line) => line.includes('clockwarden'))]).toEqual([0, []]);
+  const { stdout } = await analyze('security', '--offline=true', service);
+  expect(Number(/exposure level.*: (\S+)/.exec(stdout)[1])).toBeLessThanOrEqual(1.5);
+});
+
 test.for(['remote-scraper', 'chrony-socket-debian', 'chrony-socket-rhel', 'clockbound'])(
   'systemd has no complaint about the units with %s',
   async (dropIn, { rig }) => {
@@ -81,6 +96,7 @@ test('one command builds three packages with the same files, which run with no N
       '/usr/share/doc/clockwarden/docs/runbooks.md',
       '/usr/share/clockwarden/rules/clockwarden.rules.yml',
       '/usr/lib/clockwarden/LICENSE.node',
+      '/usr/lib/systemd/system/clockwarden-audit-collect.timer',
     ]),
   );
 
@@ -93,9 +109,7 @@ test('one command builds three packages with the same files, which run with no N
     join(app, 'node'),
     join(app, 'dist/agent/cli/main.js'),
     'agent',
-    ...(await rig.isolation()),
-    '--native',
-    'auto',
+    ...(await rig.isolation('--native', 'auto')),
   ];
   const agent = await startAgent(command, { env: { PATH: rig.pathWith() } }, (handle) => rig.defer(handle.stop));
   const metrics = await until(agent.metrics, (now) => now['clockwarden_collector_up{collector="host"}'] === 1);

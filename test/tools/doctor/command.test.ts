@@ -1,6 +1,7 @@
 // The built command, against the real chronyd, chronyc, journalctl and agent.
 import { mkdirSync, readFileSync } from 'node:fs';
 import { expect } from 'vitest';
+import { lastWins } from '../../rig/flags.ts';
 import { createJournal } from '../../rig/journal.ts';
 import { freeUdpPort } from '../../rig/ports.ts';
 import { isRunning } from '../../rig/process.ts';
@@ -27,7 +28,7 @@ const isolated = async (rig) => [
 const at = (chronyd) => ['--chrony-address', `127.0.0.1:${chronyd.port}`];
 
 async function doctor(rig, flags, env?) {
-  const { status, stdout, stderr } = await rig.cli([...(await isolated(rig)), '--json', ...flags], env);
+  const { status, stdout, stderr } = await rig.cli(lastWins([...(await isolated(rig)), '--json', ...flags]), env);
   expect(stderr).toBe('');
   const report = JSON.parse(stdout);
   expect(status).toBe(report.findings.some(({ severity }) => severity === 'warning') ? 1 : 0);
@@ -130,6 +131,6 @@ test.concurrent.for([
   [() => ['--chrony-address', 'ntp.example:323'], /names are not looked up/],
   [() => ['--agent', 'ftp://127.0.0.1:1'], /--agent: write it as/],
 ])('bad input exits 2 with its cause (%#)', async ([flags, message], { rig }) => {
-  const result = await rig.cli([...(await isolated(rig)), ...flags(rig)]);
+  const result = await rig.cli(lastWins([...(await isolated(rig)), ...flags(rig)]));
   expect(result).toEqual({ status: 2, stdout: '', stderr: expect.stringMatching(message) });
 });

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { parseMetrics } from '../../rig/agent.ts';
+import { lastWins } from '../../rig/flags.ts';
 import { runProcess } from '../../rig/process.ts';
 import { CLI } from '../../rig/root.ts';
 import { stubAgent } from '../../rig/stubs.ts';
@@ -26,7 +27,7 @@ export async function setUp(rig, store = []) {
   ];
   const optionsOf = (env) => ({ cwd: rig.folder, env: { HOME: rig.folder, PATH: process.env.PATH, ...env } });
   async function run(args, { env, input } = {}) {
-    const result = await runProcess(process.execPath, argsOf(args), { ...optionsOf(env), input });
+    const result = await runProcess(process.execPath, lastWins(argsOf(args)), { ...optionsOf(env), input });
     // On a busy machine the agent's first answer can be late.
     return { ...result, stderr: result.stderr.replace(/^.*waiting up to .*agent does not answer.*timed out.*\n/m, '') };
   }
@@ -42,7 +43,7 @@ export async function setUp(rig, store = []) {
     at,
     runAt: (time, args, env = {}) => run(args, { env: { TZ: 'UTC', ...at(time), ...env } }),
     jobsAt: (time, ...args) => rig.cli(['jobs', ...store, ...args], at(time)),
-    start: (args, env?) => rig.start(process.execPath, argsOf(args), optionsOf(env)),
+    start: (args, env?) => rig.start(process.execPath, lastWins(argsOf(args)), optionsOf(env)),
     claims: async () => JSON.parse((await run(['--list', '--json'])).stdout).claims,
     metrics: () => parseMetrics(readFileSync(join(rig.folder, 'clockwarden-settle.prom'), 'utf8')),
   };
