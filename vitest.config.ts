@@ -9,7 +9,7 @@ export default defineConfig({
     testTimeout: 120_000,
     hookTimeout: 60_000,
     // Live tests spend most of their time waiting for chronyd's next poll.
-    maxWorkers: 2,
+    maxWorkers: 3,
     maxConcurrency: 3,
     chaiConfig: { truncateThreshold: 400 },
   },
