@@ -14,6 +14,5 @@ export interface Settings extends HostSettings {
   readonly witnesses: readonly HostAndPort[];
   /** The file that shows the hardware clock. */
   readonly rtc: string | null;
-  readonly native: boolean;
   readonly policy: Omit<Policy, 'daemons'>;
 }

@@ -33,6 +33,7 @@ export const CAUSES = [
   'ntpdate',
   'ntpd-rs',
   'phc2sys',
+  'ptp4l',
   'timedated',
   'leap_second',
   'unknown',
@@ -55,7 +56,7 @@ export const EVENT_KINDS = [
 export type EventKind = (typeof EVENT_KINDS)[number];
 
 /** The time daemons that the agent can ask. */
-export const DAEMON_IDS = ['chrony', 'ntpd', 'ntpd-rs', 'timesyncd'] as const;
+export const DAEMON_IDS = ['chrony', 'ntpd', 'ntpd-rs', 'timesyncd', 'ptp4l'] as const;
 export type DaemonId = (typeof DAEMON_IDS)[number];
 
 /** What a verdict can rest on. */
@@ -125,6 +126,14 @@ export interface HostClocks {
   readonly bootId: string;
 }
 
+export interface TimeSource {
+  /** As the daemon shows it: an address, a reference clock's id, or a PTP grandmaster's identity. */
+  readonly address: string;
+  /** What the daemon's config calls it, where that is something else. */
+  readonly name?: string;
+  readonly isFollowed: boolean;
+}
+
 export interface Liveness {
   readonly alive: true;
   readonly agentVersion: string;
@@ -132,4 +141,6 @@ export interface Liveness {
   readonly stateDir: string | null;
   /** The collectors that are down, and stored files that were found damaged. */
   readonly problems: readonly { readonly collector: string; readonly message: string }[];
+  /** Older agents give none. */
+  readonly sources?: readonly TimeSource[];
 }

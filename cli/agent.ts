@@ -28,7 +28,6 @@ interface AgentFlags extends HostFlags, CredentialFiles {
   readonly resample: 'on' | 'off';
   readonly rtc: string;
   readonly chronyInterval: string;
-  readonly native: 'auto' | 'off';
   readonly bootIdCheck: 'on' | 'off';
 }
 
@@ -76,7 +75,6 @@ async function readSettings(flags: AgentFlags): Promise<Settings> {
     chronyIntervalMs,
     witnesses,
     rtc: flags.rtc === 'off' ? null : readFlag('--rtc', flags.rtc, absolutePath),
-    native: flags.native === 'auto',
     policy: {
       stepThresholdMs: readDuration('--step-threshold', flags.stepThreshold, '5ms', '1h'),
       maxErrorMs: readDuration('--max-error', flags.maxError, '0.001ms', '1d'),

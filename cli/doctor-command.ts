@@ -5,6 +5,8 @@ const HOST_FLAGS = [
   '--ntpd-address',
   '--ntpd-rs-socket',
   '--dbus-socket',
+  '--ptp4l-socket',
+  '--ptp-clock',
   '--chrony-address',
   '--chrony-transport',
   '--chrony-config',

@@ -12,6 +12,9 @@ export interface HostFlags {
   readonly ntpdAddress?: string;
   readonly ntpdRsSocket?: string;
   readonly dbusSocket?: string;
+  readonly ptp4lSocket?: string;
+  readonly ptpClock?: string;
+  readonly native?: 'auto' | 'off';
   readonly chronyAddress?: string;
   readonly chronyTransport: HostSettings['chronyTransport'];
   readonly chronyConfig?: string;
@@ -28,6 +31,9 @@ export function readHostFlags(flags: HostFlags): HostSettings {
     ntpdAddress: readFlag('--ntpd-address', flags.ntpdAddress ?? '127.0.0.1:123', ntpdAddress),
     ntpdRsSocket: socket('--ntpd-rs-socket', flags.ntpdRsSocket ?? '/run/ntpd-rs/observe'),
     dbusSocket: socket('--dbus-socket', flags.dbusSocket ?? '/run/dbus/system_bus_socket'),
+    ptp4lSocket: flags.ptp4lSocket === undefined ? null : socket('--ptp4l-socket', flags.ptp4lSocket),
+    ptpClock: optional('--ptp-clock', flags.ptpClock, absolutePath),
+    native: flags.native !== 'off',
     chronyAddress: optional('--chrony-address', flags.chronyAddress, (text) => chronyAddress(text, flags)),
     chronyTransport: flags.chronyTransport,
     chronyConfig: optional('--chrony-config', flags.chronyConfig, (text) => existing('file', text)),
@@ -44,6 +50,7 @@ function daemonsAsked({ daemon, ...flags }: HostFlags): readonly DaemonId[] {
     ntpd: flags.ntpdAddress,
     'ntpd-rs': flags.ntpdRsSocket,
     timesyncd: flags.dbusSocket,
+    ptp4l: flags.ptp4lSocket,
   };
   const named = DAEMON_IDS.filter((id) => places[id] !== undefined);
   return named.length > 0 ? named : DAEMON_IDS;

@@ -1,6 +1,6 @@
 import type { Health, Liveness } from '../base/health.ts';
 import { instant } from '../base/instant.ts';
-import { healthDetails, MEANINGS } from '../base/text/health.ts';
+import { healthDetails, MEANINGS, sourceLabel } from '../base/text/health.ts';
 import { printable } from '../base/text/printable.ts';
 import { pause } from '../clients/node/waiting.ts';
 import { agentAt, NoAgent } from '../tools/agent-client.ts';
@@ -28,15 +28,23 @@ export async function runStatus(flags: FleetFlags & { readonly wait?: string }):
     return 1;
   }
   if (flags.json) console.log(JSON.stringify(answer));
-  else console.log(describeHealth(answer, (await agent.liveness().catch(() => null))?.problems ?? []));
+  else {
+    const liveness = await agent.liveness().catch(() => null);
+    console.log(describeHealth(answer, liveness?.problems ?? [], liveness?.sources));
+  }
   return answer.safe ? 0 : 1;
 }
 
-export function describeHealth(health: Health, problems: Liveness['problems']): string {
+export function describeHealth(
+  health: Health,
+  problems: Liveness['problems'],
+  sources: Liveness['sources'] = [],
+): string {
   const { safe, state } = health;
   const rows = [
     [safe ? 'SAFE' : 'NOT SAFE', `${state}: ${MEANINGS[state]}`] as const,
     ...healthDetails(health, problems),
+    ...sources.map((one) => ['Source', `${sourceLabel(one)}${one.isFollowed ? ', followed' : ''}`] as const),
   ];
   return rows.map(([label, text]) => `${label.padEnd(10)} ${printable(text, 500)}`).join('\n');
 }

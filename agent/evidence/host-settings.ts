@@ -11,6 +11,11 @@ export interface HostSettings {
   readonly ntpdAddress: HostAndPort;
   readonly ntpdRsSocket: string;
   readonly dbusSocket: string;
+  readonly ptp4lSocket: string | null;
+  /** The device of the clock that ptp4l steers, under hardware stamps. */
+  readonly ptpClock: string | null;
+  /** Native code may be loaded. */
+  readonly native: boolean;
   readonly journal: boolean;
   readonly journalDir: string | null;
 }

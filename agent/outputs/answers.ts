@@ -18,6 +18,7 @@ import type { Counts } from './metrics/counts.ts';
 import { DAEMON_FAMILIES, type DaemonView } from './metrics/daemon.ts';
 import { VERDICT_FAMILIES, type VerdictView } from './metrics/verdict.ts';
 import type { History } from './page/history.ts';
+import { toTimeSource } from './time-source.ts';
 
 const USAGE_EVERY_MS = 1000;
 const EVENTS_ON_PAGE = 50;
@@ -95,7 +96,10 @@ export function answersFrom({
       });
       return { hostname: hostname(), runId: recorder.runId, files: recorder.read(range) };
     },
-    liveness: () => ({ alive: true, agentVersion: VERSION, stateDir: folder.path, problems: problems() }),
+    liveness: () => ({
+      ...{ alive: true, agentVersion: VERSION, stateDir: folder.path, problems: problems() },
+      sources: followedReport(engine.state)?.sources?.map(toTimeSource) ?? [],
+    }),
 
     async metrics() {
       const now = engine.now();

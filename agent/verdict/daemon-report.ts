@@ -16,6 +16,8 @@ export interface Daemon {
   readonly tracksOffset: boolean;
   /** It shows no sample, only a filter's estimate, which comes round to a jump over many polls. */
   readonly isFiltered?: true;
+  /** Another program copies its time to the system clock, and goes on marking that as synchronised when it has gone. */
+  readonly hasHelper?: true;
   /** What an operator runs to see its sources. */
   readonly statusCommand: string;
 }
@@ -43,6 +45,8 @@ export interface Sample {
 
 export interface ReportedSource {
   readonly name: string;
+  /** What the daemon's config calls it. Only for people. */
+  readonly givenName?: string | undefined;
   /** Where the agent may ask it too: never a reference clock, or a source that the daemon authenticates. */
   readonly server?: HostAndPort | undefined;
   readonly state: SourceState;
@@ -69,9 +73,16 @@ export interface ClockUpdate {
   readonly stepped?: boolean;
 }
 
+export interface Caveat {
+  readonly message: string;
+  readonly fix: string;
+}
+
 export interface DaemonReport {
   /** Under `no_frequency` the offset is real, and the error is a placeholder. Under the last two, both are. */
   readonly status: 'synchronised' | 'no_frequency' | 'unsynchronised' | 'local';
+  /** Why it is not synchronised, or what keeps its error large. Only for people. */
+  readonly caveat?: Caveat | undefined;
   /** The system clock, less the daemon's estimate: what it has still to slew away. */
   readonly offsetMs: number;
   /** How far that estimate may be from the true time. */

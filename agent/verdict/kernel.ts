@@ -1,7 +1,7 @@
 // The evidence of last resort. A fresh maxerror shows that a daemon is at work, not that the clock is right.
 import { FREE_DRIFT_PPM } from '../../base/clocks.ts';
 import { boundOf } from './bound.ts';
-import { noDaemonAnswers, usesKernel } from './evidence.ts';
+import { followedDaemon, noDaemonAnswers, usesKernel } from './evidence.ts';
 import { errorIn, offsetIn, pin } from './interval.ts';
 import { noteLeapStatus } from './leap.ts';
 import type { KernelSample } from './observation.ts';
@@ -47,7 +47,7 @@ export function observeKernel(draft: Draft, { ratePpm, discipline }: KernelSampl
 function mayHaveSuccessor(draft: Draft): boolean {
   const { state, policy, now } = draft;
   if (!state.lastReport || now.at - state.lastReport.askedAt < DAEMON_GONE_MS || !noDaemonAnswers(draft)) return false;
-  return (boundOf(draft)?.ownMs ?? 0) <= policy.maxErrorMs;
+  return !followedDaemon(draft)?.hasHelper && (boundOf(draft)?.ownMs ?? 0) <= policy.maxErrorMs;
 }
 
 function mayReplace(draft: Draft): boolean {

@@ -2,7 +2,7 @@
 import type { Reason } from '../../base/health.ts';
 import { formatDuration } from '../../base/text/duration.ts';
 import type { Daemon } from './daemon-report.ts';
-import { daemonAnswers, followedDaemon, usesKernel } from './evidence.ts';
+import { daemonAnswers, followedDaemon, followedReport, usesKernel } from './evidence.ts';
 import type { LastReport, Moment, VerdictState } from './state.ts';
 
 const HOW_TO_INSTALL = 'install and start chrony ("apt install chrony" or "dnf install chrony")';
@@ -40,7 +40,7 @@ function unreachableReason({ links, running, lastReport }: VerdictState, { id, n
 }
 
 function reportReasons(
-  { sources }: VerdictState,
+  state: VerdictState,
   { status, selection }: LastReport,
   { name }: Daemon,
   isPending: boolean,
@@ -52,13 +52,15 @@ function reportReasons(
   if (selection === 'disagree') {
     reasons.push({ code: 'sources_disagree', message: `${name}'s sources disagree, and none has a majority` });
   } else if (selection === 'unreachable') {
-    const message = sources.length === 0 ? `${name} has no sources` : `none of ${name}'s sources answers`;
+    const message = state.sources.length === 0 ? `${name} has no sources` : `none of ${name}'s sources answers`;
     reasons.push({ code: 'sources_lost', message });
   } else if (selection === 'unselectable' && status === 'synchronised' && !isPending) {
     reasons.push({ code: 'sources_lost', message: `${name}'s sources answer, but it can select none of them` });
   }
   if (status === 'unsynchronised') {
-    reasons.push({ code: 'not_synchronised', message: `${name} is not synchronised` });
+    const caveat = followedReport(state)?.caveat;
+    const why = caveat ? `: ${caveat.message}; ${caveat.fix}` : '';
+    reasons.push({ code: 'not_synchronised', message: `${name} is not synchronised${why}` });
   } else if (status === 'no_frequency') {
     const message = `${name} has not yet estimated the clock's frequency, so it gives no error bound`;
     reasons.push({ code: 'not_synchronised', message });

@@ -1,5 +1,5 @@
 // The verdict in words, for the terminal and for the page.
-import { DAEMON_IDS, type Health, type Liveness } from '../health.ts';
+import { DAEMON_IDS, type Health, type Liveness, type TimeSource } from '../health.ts';
 import { formatDuration, formatOffset, formatStep } from './duration.ts';
 
 /** Below this, a slew is the usual trimming. */
@@ -17,6 +17,8 @@ export const MEANINGS: Readonly<Record<Health['state'], string>> = {
 /** A reason says what there is to say of a daemon, and a host without chronyd has no config to read. */
 export const isWorthANote = (collector: string, { evidence }: Health): boolean =>
   collector === 'chrony_config' ? evidence === 'chrony' : !DAEMON_IDS.some((id) => id === collector);
+
+export const sourceLabel = ({ address, name }: TimeSource): string => (name ? `${name} (${address})` : address);
 
 export function healthDetails(health: Health, problems: Liveness['problems']): [label: string, text: string][] {
   const { reasons, lastStep, pendingStepMs, slewPpm, retryAfterMs, holdoverRemainingMs } = health;

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
 import { startNtpServer } from '../rig/ntp-server.ts';
 import { until } from '../rig/until.ts';
-import { DAEMONS, healthyHost, installDaemons, SLOW, service, startDaemon } from './daemons.ts';
+import { DAEMONS, healthyHost, installDaemons, resetHost, SLOW, service, startDaemon } from './daemons.ts';
 import { assertNear, sh, stepSeconds } from './guest.ts';
 import { startTrueTime } from './true-time.ts';
 
@@ -30,6 +30,23 @@ test('the agent follows a host from daemon to daemon, and doctor reads each', as
     last = daemon;
   }
   assert.equal(await sh('systemctl is-active systemd-timesyncd || true'), 'inactive');
+});
+
+test("status and the page show each daemon's sources by the name in its config", async () => {
+  await sh(`printf '192.0.2.%s time%s.example\\n' 1 1 2 2 3 3 >>/etc/hosts`);
+  const named = [1, 2, 3].map((n) => ({ host: `time${n}.example` }));
+  for (const name of ['chrony', 'timesyncd', 'ntpsec', 'ntpd-rs']) {
+    await resetHost(truth);
+    await startDaemon(DAEMONS[name], named);
+    await sh('systemctl start clockwarden');
+    const label = /time1\.example \(192\.0\.2\.1/;
+    await until(
+      () => service.get('/'),
+      ({ text }) => label.test(text),
+      SLOW,
+    );
+    assert.match(await sh('clockwarden status || true'), label);
+  }
 });
 
 test('timesyncd follows its one server 10 hours ahead, and is refused until that is accepted', async (t) => {

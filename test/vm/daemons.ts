@@ -50,6 +50,13 @@ driftfile /var/lib/ntpsec/ntp.drift\ninterface ignore wildcard\ninterface listen
 [source-defaults]\ninitial-poll-interval = 2\npoll-interval-limits = { min = 2, max = 2 }
 ${lines(servers, (host) => `[[source]]\nmode = "server"\naddress = "${host}"`)}`,
   },
+  // With software stamps. By default it would slew every correction after its first, at 10%.
+  ptp4l: {
+    unit: 'ptp4l',
+    pollSeconds: 1,
+    file: '/etc/linuxptp/ptp4l.conf',
+    config: () => '[global]\ntime_stamping software\nstep_threshold 1\ntx_timestamp_timeout 100\n[veth0]',
+  },
 };
 
 /** The servers' addresses are routed to loopback, but are on no interface: ntpd would take those for its own. */
@@ -58,6 +65,9 @@ export async function installDaemons() {
     rm /etc/systemd/system/systemd-timesyncd.service
     tar -C /payload/daemons --exclude ./usr/lib/clockwarden -c . | tar -C / -x --keep-directory-symlink
     ln -s /payload/daemons/usr/lib/clockwarden /usr/lib/
+    cp -r /payload/ptp/usr/sbin /usr; mkdir /etc/linuxptp /etc/systemd/system/clockwarden.service.d
+    printf '[Service]\\nExecStart=/usr/sbin/ptp4l -f /etc/linuxptp/ptp4l.conf\\n' >/etc/systemd/system/ptp4l.service
+    ptp4l -v | grep -q ^4 || cp /usr/share/clockwarden/systemd/drop-ins/ptp-socket.conf /etc/systemd/system/clockwarden.service.d
     useradd -r ntpsec; systemd-sysusers 2>&1
     mkdir -p /etc/ntpd-rs /var/lib/ntpsec /var/log/ntpsec; chown ntpsec /var/l{ib,og}/ntpsec
     echo 0.0 >/var/lib/ntpsec/ntp.drift; echo 0.0 1.0 >/var/lib/chrony/chrony.drift
@@ -96,7 +106,10 @@ export async function healthyHost(truth, name) {
   await quiet(service);
   const answered = truth.servers.map((server) => server.answered);
   await startDaemon(DAEMONS[name], truth.servers);
-  const samples = { timesyncd: -1, 'chrony-default': 5 }[name] ?? 8;
+  const samples = { timesyncd: -1, ptp4l: -1, 'chrony-default': 5 }[name] ?? 8;
   await until(() => truth.servers.every((one, index) => one.answered > answered[index] + samples), undefined, SLOW);
   await until(service.health, ({ state, evidence }) => state === 'ok' && evidence === (DAEMONS[name].id ?? name), SLOW);
+  // It is `ok` within two samples, and those do not yet tell the rate.
+  const { syncs } = truth.grandmaster;
+  await until(() => name !== 'ptp4l' || truth.grandmaster.syncs > syncs + 8, undefined, SLOW);
 }

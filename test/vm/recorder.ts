@@ -3,6 +3,7 @@ import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { askNtpd } from '../../agent/evidence/ntpd/reader.ts';
 import { askNtpdRs } from '../../agent/evidence/ntpd-rs/reader.ts';
+import { ptp4lLooker, readPtp4l } from '../../agent/evidence/ptp4l/reader.ts';
 import { MESSAGE_TYPE } from '../../agent/evidence/timesyncd/adapter.ts';
 import { Bus } from '../../agent/evidence/timesyncd/bus.ts';
 import { MANAGER } from '../../agent/evidence/timesyncd/reader.ts';
@@ -23,11 +24,24 @@ function readClocks(truth) {
   }
 }
 
-export function startRecorder(daemon, truth) {
+/** Of the looks that wait for a Sync, only the first and the last two say anything. */
+function ptp4lLooks(ptpClock) {
+  const [look, looks] = [ptp4lLooker({ ptp4lSocket: null, ptpClock, native: true }), []];
+  const reader = readPtp4l(async () => looks[looks.push(await look()) - 1]);
+  return async () => {
+    looks.length = 0;
+    await reader.read();
+    looks.splice(1, looks.length - 3);
+    return looks.map((one) => ({ ...one, replies: one.replies.map((reply) => reply.toString('hex')) }));
+  };
+}
+
+export function startRecorder(daemon, truth, ptpClock = null) {
   const bus = daemon === 'timesyncd' ? new Bus('/run/dbus/system_bus_socket') : null;
   const ask = {
     ntpsec: () => askNtpd({ host: '127.0.0.1', port: 123 }),
     'ntpd-rs': () => askNtpdRs('/run/ntpd-rs/observe'),
+    ptp4l: ptp4lLooks(ptpClock),
     async timesyncd() {
       const bodies = {};
       for (const [name, type] of Object.entries(PROPERTIES))

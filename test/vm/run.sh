@@ -5,6 +5,7 @@
 #   run.sh FILE.guest.ts      that file, such as a benchmark
 #
 # For the matrix, DAEMONS names the daemons, STORY=1 prints each change of the answer, and VM_LAB_OUT keeps the recordings.
+# LINUXPTP names a folder with a ptp4l and a phc2sys, to run in place of Debian's.
 # For the service, PREVIOUS_DEB names the package of an earlier release, to upgrade from.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
@@ -43,6 +44,8 @@ for file in $files; do
   elif grep -q 'daemons\.ts' "$file"; then
     # Unpacked here, since the guest would take minutes.
     cp -rT "$(bash test/vm/daemons.sh)" "$payload/daemons"
+    cp -rT "$(bash test/vm/ptp.sh)" "$payload/ptp"
+    [[ -z ${LINUXPTP:-} ]] || cp "$LINUXPTP"/{ptp4l,phc2sys} "$payload/ptp/usr/sbin"
     package 1
     dpkg-deb -x "$payload"/release1/*.deb "$payload/daemons"
   fi
@@ -54,7 +57,7 @@ for file in $files; do
   fi
   # Its guests mostly wait, so they run side by side.
   guests=()
-  for daemon in ${DAEMONS:-chrony chrony-default timesyncd ntpsec ntpd-rs}; do
+  for daemon in ${DAEMONS:-chrony chrony-default timesyncd ntpsec ntpd-rs ptp4l}; do
     in_guest DAEMON="$daemon" STORY="${STORY:-}" > >(sed -u "s/^/$daemon: /") &
     guests+=($!)
   done

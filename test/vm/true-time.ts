@@ -1,5 +1,6 @@
-// The guest's true time, and three servers that tell it. It runs on the raw oscillator, which no step or slew moves.
+// The guest's true time, and three servers and a grandmaster that tell it. It runs on the raw oscillator, which no step or slew moves.
 import { startNtpServer } from '../rig/ntp-server.ts';
+import { startGrandmaster } from './grandmaster.ts';
 import { rawMs, sh, stepMs } from './guest.ts';
 
 export async function startTrueTime() {
@@ -7,8 +8,10 @@ export async function startTrueTime() {
   const nowMs = () => rawMs() + minusRawMs;
   const servers = await Promise.all([1, 2, 3].map((n) => startNtpServer(`192.0.2.${n}`, nowMs, 123)));
   const errorMs = () => Date.now() - nowMs();
+  const grandmaster = await startGrandmaster(nowMs);
   return {
     servers,
+    grandmaster,
     nowMs,
     errorMs,
     /** As when the servers are corrected: from now on, their time is the truth. */
@@ -21,11 +24,11 @@ export async function startTrueTime() {
       minusRawMs += seconds * 1000;
     },
     silence(silent = true) {
-      for (const server of servers) server.silent = silent;
+      for (const server of [...servers, grandmaster]) server.silent = silent;
     },
     setClock: () => stepMs(-errorMs()),
     close() {
-      for (const server of servers) server.close();
+      for (const server of [...servers, grandmaster]) server.close();
     },
   };
 }

@@ -14,6 +14,8 @@ export const DOCTOR_CODES = {
   sources_disagree: WARNING,
   not_synchronised: WARNING,
   chrony_unreachable: WARNING,
+  daemon_unreachable: EITHER,
+  card_not_read: INFO,
   falseticker: EITHER,
   source_unreachable: INFO,
 

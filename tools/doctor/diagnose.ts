@@ -1,10 +1,11 @@
 import { CHRONYD, toDaemonReport } from '../../agent/evidence/chrony/adapter.ts';
 import { type ChronyConfig, NoConfig } from '../../agent/evidence/chrony/config/find.ts';
+import { POLLED_DAEMONS } from '../../agent/evidence/polled-daemons.ts';
 import { Fault } from '../../base/fault.ts';
-import type { Health } from '../../base/health.ts';
+import type { DaemonId, Health } from '../../base/health.ts';
 import { printable } from '../../base/text/printable.ts';
 import { type Assessment, assess } from '../single-report.ts';
-import { DOCTOR_CODES, type DoctorFinding } from './catalogue.ts';
+import { DOCTOR_CODES, type DoctorFinding, finding } from './catalogue.ts';
 import { judgeAgent } from './judge-agent.ts';
 import { judgeClock } from './judge-clock.ts';
 import { judgeConfig, unreadableConfig } from './judge-config.ts';
@@ -39,7 +40,7 @@ export function diagnose(readings: HostReadings): Diagnosis {
     ...(clock?.findings ?? []),
     ...('health' in agent ? judgeAgent(agent.health, agent.problems) : []),
     ...judgeDaemons(readings),
-    ...judgeGuest(readings.guest, config),
+    ...judgeGuest(readings.guest, config, keeperOf(readings)),
     ...(journal ? judgeJournal(journal, settings.journalDir) : []),
     ...ofConfig,
   ];
@@ -54,12 +55,25 @@ export function diagnose(readings: HostReadings): Diagnosis {
   };
 }
 
-function diagnoseClock({ chrony, other }: HostReadings, config: ChronyConfig | null) {
+/** One that runs and cannot be asked has its own settings too. */
+function keeperOf({ chrony, other, daemons }: HostReadings): DaemonId {
+  const running = [CHRONYD, ...POLLED_DAEMONS.map(({ daemon }) => daemon)].find(({ name }) =>
+    daemons.some((one) => one.name === name),
+  );
+  return (chrony instanceof Fault ? (other?.daemon ?? running) : null)?.id ?? 'chrony';
+}
+
+function diagnoseClock({ chrony, other, badFeed }: HostReadings, config: ChronyConfig | null) {
   const ofChrony = chrony instanceof Fault ? null : chrony;
   const reading = ofChrony
     ? { daemon: CHRONYD, report: toDaemonReport(ofChrony.tracking, ofChrony.sources, config), wallMs: ofChrony.wallMs }
     : other;
   if (!reading) return null;
+  if (badFeed) {
+    const message = `chronyd calls itself synchronised, but ${badFeed.message}`;
+    const tracking = { synchronised: false, offsetMs: null, errorBoundMs: null };
+    return { findings: [finding('not_synchronised', 'warning', message, badFeed.fix)], tracking };
+  }
   const assessment = assess(reading.report, reading.wallMs);
   const { synchronised, offsetMs, errorBoundMs } = assessment;
   const ofClock = ofChrony ? judgeClock(reading.report, assessment, config) : judgeOtherClock(reading, assessment);

@@ -6,8 +6,17 @@ import { type DoctorFinding, finding, warningIf } from './catalogue.ts';
 export function judgeAgent(health: Health, problems: Liveness['problems']): DoctorFinding[] {
   return [
     ...judgeVerdict(health),
+    ...judgeReach(health),
     ...problems.filter((problem) => problem && isWorthANote(problem.collector, health)).map(judgeProblem),
   ];
+}
+
+/** The agent may be shut out of a daemon that this user can ask. In any other state, its verdict says so. */
+function judgeReach({ state, reasons, errorBoundMs }: Health): DoctorFinding[] {
+  const reason = state === 'ok' && reasons.find(({ code }) => code === 'daemon_unreachable');
+  if (!reason) return [];
+  const fix = 'mend what the agent names, and restart it';
+  return [finding('daemon_unreachable', warningIf(errorBoundMs === null), `the agent says: ${reason.message}`, fix)];
 }
 
 function judgeVerdict({ safe, state, reasons, retryAfterMs, holdoverRemainingMs }: Health): DoctorFinding[] {

@@ -3,6 +3,7 @@ import { chronydCommandLine } from '../../agent/evidence/chrony/config/find.ts';
 import { last } from '../../agent/evidence/chrony/config/values.ts';
 import type { Daemon } from '../../agent/evidence/host/daemons.ts';
 import { POLLED_DAEMONS } from '../../agent/evidence/polled-daemons.ts';
+import { PTP4L } from '../../agent/evidence/ptp4l/adapter.ts';
 import { Fault } from '../../base/fault.ts';
 import { type DoctorFinding, finding, warningIf } from './catalogue.ts';
 import { configOf, type HostReadings } from './read-host.ts';
@@ -21,6 +22,8 @@ const HABITS: Readonly<Record<string, string>> = {
 
 function roleOf(daemon: Daemon): Role {
   if (daemon.name === 'phc2sys') return roleOfPhc2sys(daemon);
+  // It may be a master, feed chronyd, or steer only a network card.
+  if (daemon.name === 'ptp4l') return 'watches';
   if (daemon.name !== 'chronyd') return 'steers';
   const { x, q, Q, p } = chronydCommandLine(daemon).values;
   return x || q || Q || p ? 'watches' : 'steers';
@@ -49,8 +52,13 @@ function labelsOf(daemons: readonly Daemon[], role: Role): string[] {
 
 export function judgeDaemons(readings: HostReadings): DoctorFinding[] {
   const { daemons, chrony, other, settings, agent } = readings;
-  const steering = [...new Set([...labelsOf(daemons, 'steers'), ...(other ? [other.daemon.name] : [])])];
-  const suspects = [...new Set([...steering, ...labelsOf(daemons, 'may steer')])];
+  // Where ptp4l is the evidence, phc2sys is its other half.
+  const isRival = (name: string) => name !== 'phc2sys' || other?.daemon.id !== 'ptp4l';
+  const steering = [...new Set([...labelsOf(daemons, 'steers'), ...(other ? [other.daemon.name] : [])])].filter(
+    isRival,
+  );
+  const suspects = [...new Set([...steering, ...labelsOf(daemons, 'may steer')])].filter(isRival);
+  const ptp4lFault = daemons.some(({ name }) => name === 'ptp4l') && readings.silent?.ptp4l;
   const chronydRuns = daemons.some(({ name }) => name === 'chronyd');
   const findings = suspects.length > 1 ? [competition(steering, suspects)] : [];
 
@@ -62,7 +70,11 @@ export function judgeDaemons(readings: HostReadings): DoctorFinding[] {
     findings.push(unreachable(chrony, chronydRuns, readings));
   }
   const [keeper] = suspects;
-  if (keeper && suspects.length === 1 && !keeper.startsWith('chronyd')) {
+  // The kernel cannot stand in for it: linuxptp tells the kernel no error, whatever the offset.
+  if (ptp4lFault && suspects.every((name) => name === 'phc2sys')) {
+    const message = `the clock's error is not known: ptp4l runs, but ${ptp4lFault}`;
+    findings.push(finding('daemon_unreachable', 'warning', message, PTP4L.unreachable.fixIfRunning));
+  } else if (keeper && suspects.length === 1 && !keeper.startsWith('chronyd')) {
     const habit = HABITS[keeper] ? `, and ${HABITS[keeper]}` : '';
     const message = `${keeper} keeps this clock${habit}; its ${other ? 'config is' : 'state and config are'} not audited`;
     const silent = POLLED_DAEMONS.find(({ daemon }) => !other && daemon.name === keeper)?.daemon.unreachable

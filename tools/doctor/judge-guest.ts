@@ -1,6 +1,7 @@
 import { NTP_SOURCE_DIRECTIVES } from '../../agent/evidence/chrony/config/directives.ts';
 import type { ChronyConfig } from '../../agent/evidence/chrony/config/find.ts';
 import type { Daemon } from '../../agent/evidence/host/daemons.ts';
+import type { DaemonId } from '../../base/health.ts';
 import { type DoctorFinding, finding } from './catalogue.ts';
 import type { Guest } from './hypervisor.ts';
 
@@ -17,21 +18,32 @@ const PLATFORMS = {
   xen: 'Xen may set the clock after a restore or a migration',
 };
 
+/** ptp4l measures every second. */
+const POLLS: Readonly<Record<DaemonId, { readonly minutes: number; readonly setting: string } | null>> = {
+  chrony: { minutes: 17, setting: '"maxpoll 8"' },
+  ntpd: { minutes: 17, setting: '"maxpoll 8"' },
+  'ntpd-rs': { minutes: 17, setting: '"poll-interval-limits = { min = 4, max = 8 }" under [source-defaults]' },
+  timesyncd: { minutes: 34, setting: '"PollIntervalMaxSec=256" in timesyncd.conf' },
+  ptp4l: null,
+};
+
 /** Only what sets the clock all the time is a warning. What does so after a pause is part of being a guest. */
 export function judgeGuest(
   { hypervisor, tools, vmwareSyncs, platform }: Guest,
   config: ChronyConfig | null,
+  daemon: DaemonId,
 ): DoctorFinding[] {
   const distinct = tools.filter(({ name }, index) => tools.findIndex((tool) => tool.name === name) === index);
   const findings = [
     ...distinct.flatMap((tool) => judgeTool(tool, vmwareSyncs)),
     ...(platform ? sets('info', PLATFORMS[platform], KEEP_HOST_RIGHT) : []),
   ];
-  if (findings.length > 0 || hypervisor === null || (config && pollsOften(config))) return findings;
+  const polls = POLLS[daemon];
+  if (findings.length > 0 || hypervisor === null || !polls || (config && pollsOften(config))) return findings;
   const message =
     `this is a virtual machine${hypervisor && ` (${hypervisor})`}; a pause can stop its clock, ` +
-    'and the time daemon corrects that only after its next polls, by default up to 17 minutes apart';
-  return [finding('virtual_machine', 'info', message, 'on servers of your own, set "maxpoll 8", which is 256 s')];
+    `and the time daemon corrects that only after its next polls, by default up to ${polls.minutes} minutes apart`;
+  return [finding('virtual_machine', 'info', message, `on servers of your own, set ${polls.setting}, which is 256 s`)];
 }
 
 /** Once the advice has been taken, it is not given again. */

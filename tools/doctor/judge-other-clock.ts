@@ -11,6 +11,7 @@ export function judgeOtherClock(
   { pendingMs, errorBoundMs }: Assessment,
 ): DoctorFinding[] {
   const { name, statusCommand } = daemon;
+  const { caveat } = report;
   const see = `see why with "${statusCommand}"`;
   if (pendingMs && Math.abs(pendingMs) >= DEFAULT_STEP_THRESHOLD_MS) {
     const message = `the last samples call for moving the clock ${formatStep(-pendingMs)}, which ${name} has not done yet`;
@@ -23,9 +24,15 @@ export function judgeOtherClock(
     return [finding('local_reference', 'warning', message, `give ${name} a source that answers`)];
   }
   if (errorBoundMs === null) {
-    const message = `${name} is not synchronised, so the clock's error is not known`;
-    return [finding('not_synchronised', 'warning', message, `if it has just started, wait a minute; otherwise ${see}`)];
+    const message = `${name} is not synchronised, so the clock's error is not known${caveat ? `: ${caveat.message}` : ''}`;
+    const fix = caveat?.fix ?? `if it has just started, wait a minute; otherwise ${see}`;
+    return [finding('not_synchronised', 'warning', message, fix)];
+  }
+  if (errorBoundMs <= DEFAULT_MAX_ERROR_MS) {
+    return caveat ? [finding('card_not_read', 'info', caveat.message, caveat.fix)] : [];
   }
   const message = `the clock may be wrong by up to ${formatDuration(errorBoundMs)}, and programs are refused past 1 s`;
-  return errorBoundMs > DEFAULT_MAX_ERROR_MS ? [finding('error_bound_exceeded', 'warning', message, see)] : [];
+  return [
+    finding('error_bound_exceeded', 'warning', caveat ? `${message}: ${caveat.message}` : message, caveat?.fix ?? see),
+  ];
 }

@@ -22,6 +22,8 @@ export function judgeSources({ daemon, report, wallMs }: DaemonReading, chrony: 
     const age = `; the clock has run free for ${formatDuration(ageMs)}, and can drift 1.3 s a day`;
     return [finding('sources_lost', 'warning', `${why}${hasUpdated ? age : ''}`, fix)];
   };
+  // The daemon's own account is the better one.
+  if (report.caveat) return [];
   if (!sources) {
     const isStale = sourcesOf(report, wallMs)[0]?.reach === 0;
     return isStale ? lost('chronyd has stopped updating the clock', 'run "chronyc sources -v" as root') : [];

@@ -1,5 +1,6 @@
 // Gathers what the doctor judges. Each read has a deadline, and they all run at once.
 
+import { toDaemonReport } from '../../agent/evidence/chrony/adapter.ts';
 import { endpointOf } from '../../agent/evidence/chrony/endpoint.ts';
 import { withGivenNames } from '../../agent/evidence/chrony/given-names.ts';
 import type { Activity, Source, Tracking } from '../../agent/evidence/chrony/reports.ts';
@@ -7,7 +8,8 @@ import { openTransport } from '../../agent/evidence/chrony/transport.ts';
 import { type Daemon, findTimeDaemons } from '../../agent/evidence/host/daemons.ts';
 import type { HostSettings } from '../../agent/evidence/host-settings.ts';
 import { POLLED_DAEMONS } from '../../agent/evidence/polled-daemons.ts';
-import type { DaemonReport, Daemon as KnownDaemon } from '../../agent/verdict/daemon-report.ts';
+import { withoutBadFeeds } from '../../agent/evidence/ptp4l/feeds.ts';
+import type { Caveat, DaemonReport, Daemon as KnownDaemon } from '../../agent/verdict/daemon-report.ts';
 import { systemClocks } from '../../base/clocks.ts';
 import { UsageError } from '../../base/errors.ts';
 import { Fault, toFault } from '../../base/fault.ts';
@@ -44,6 +46,10 @@ export interface HostReadings {
   readonly chrony: ChronyReading | Fault;
   /** The first of the other daemons that answers, where chronyd does not. */
   readonly other: DaemonReading | null;
+  /** Why each of those before it did not, by its name. */
+  readonly silent?: Readonly<Record<string, string>>;
+  /** What is wrong with a reference clock that chronyd follows, and ptp4l feeds. */
+  readonly badFeed?: Caveat | undefined;
   readonly guest: Guest;
   /** Null under --journal off. */
   readonly journal: BriefRun | null;
@@ -68,18 +74,22 @@ export async function readHost(settings: HostSettings, askAgent: () => Promise<A
   // If the agent refuses us, the children of the other reads must still end first.
   await Promise.allSettled(reads);
   const [chrony, guest, journal, agent] = await Promise.all(reads);
-  const other = chrony instanceof Fault ? await readOther(settings) : null;
-  return { settings, daemons, config, chrony, other, guest, journal, agent };
+  const readings = { settings, daemons, config, chrony, guest, journal, agent };
+  if (chrony instanceof Fault) return { ...readings, ...(await readOthers(settings)) };
+  const { caveat } = await withoutBadFeeds(settings)(toDaemonReport(chrony.tracking, chrony.sources));
+  return { ...readings, other: null, badFeed: caveat };
 }
 
-async function readOther(settings: HostSettings): Promise<DaemonReading | null> {
+async function readOthers(settings: HostSettings): Promise<Pick<HostReadings, 'other' | 'silent'>> {
+  const silent: Record<string, string> = {};
   for (const { daemon, open } of POLLED_DAEMONS.filter(({ daemon }) => settings.daemons.includes(daemon.id))) {
     const reader = open(settings);
-    const report = await reader.read().catch(() => null);
+    const report = await reader.read().catch(toFault);
     reader.close?.();
-    if (report) return { daemon, report, wallMs: systemClocks.wallMs() };
+    if (report instanceof Fault) silent[daemon.name] = report.message;
+    else return { other: { daemon, report, wallMs: systemClocks.wallMs() }, silent };
   }
-  return null;
+  return { other: null, silent };
 }
 
 async function readChrony({ daemons, chronyTransport, chronyAddress }: HostSettings): Promise<ChronyReading> {

@@ -2,6 +2,7 @@ import { type Instant, plus } from '../../../base/clocks.ts';
 import { type FaultReason, toFault } from '../../../base/fault.ts';
 import type { CollectorStatus } from '../../collector-status.ts';
 import { untilNextMultiple } from '../../process/aligned-timer.ts';
+import type { DaemonReport } from '../../verdict/daemon-report.ts';
 import type { Observer } from '../../verdict/observation.ts';
 import { CHRONYD, toDaemonReport } from './adapter.ts';
 import type { ChronyConfig } from './config/find.ts';
@@ -28,6 +29,8 @@ export interface PollerOptions {
   /** The operator has named chronyd's address. */
   readonly expected: boolean;
   config(): ChronyConfig | null;
+  /** Takes out of a report what chronyd is wrong to believe. */
+  check?(report: DaemonReport): Promise<DaemonReport>;
 }
 
 export class ChronyPoller {
@@ -93,7 +96,8 @@ export class ChronyPoller {
       this.#keep('sources', sources ?? undefined, sources ? 'ok' : 'not_permitted');
       this.#keep('tracking', tracking, 'ok');
       this.#status.works();
-      const report = toDaemonReport(tracking, sources, this.#options.config(), this.#updates);
+      const told = toDaemonReport(tracking, sources, this.#options.config(), this.#updates);
+      const report = (await this.#options.check?.(told)) ?? told;
       this.#observer.observe({ type: 'report', daemon: CHRONYD, askedAt, report });
       await this.#readExtras(askedAt);
     } catch (error) {

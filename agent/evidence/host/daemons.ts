@@ -7,6 +7,7 @@ const TIME_DAEMONS = [
   { name: 'systemd-timesyncd', command: 'systemd-timesyn', units: SENDERS.timesyncd.units },
   { name: 'ntpd', command: 'ntpd', units: SENDERS.ntpd.units },
   { name: 'ntpd-rs', command: 'ntp-daemon', units: SENDERS['ntpd-rs'].units },
+  { name: 'ptp4l', command: 'ptp4l', units: SENDERS.ptp4l.units },
   { name: 'phc2sys', command: 'phc2sys', units: SENDERS.phc2sys.units },
 ];
 

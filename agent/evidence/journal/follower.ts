@@ -87,7 +87,7 @@ export class JournalFollower implements Collector {
     this.#cursorRefused = false;
 
     const sender = provenSender(entry);
-    const reading = sender && readMessage(sender, entry.message);
+    const reading = sender && readMessage(sender, entry.message, true);
     if (!reading) return;
     const now = observer.now();
     const at = plus(now.at, Math.min(0, monotonicMs - now.monotonicMs));

@@ -91,6 +91,7 @@ const MESSAGES: Readonly<Record<SenderName, readonly Message[]>> = {
     ['jump_forward', /clockcheck: clock jumped forward/, hint(1), 'unknown'],
     ['jump_backward', /clockcheck: clock jumped backward/, hint(-1), 'unknown'],
   ],
+  ptp4l: [],
   journald: [['rotating', /(?:^Time|: Realtime clock) jumped backwards.*, rotating/, hint(-1)]],
   resolved: [['change', /^Clock change detected/, hint(0)]],
   systemd: [
@@ -118,15 +119,25 @@ const MESSAGES: Readonly<Record<SenderName, readonly Message[]>> = {
   ],
 };
 
+/** These may be of a network card's clock. They can name who made a step that was seen, and say nothing by themselves. */
+const BESIDE_SENTINEL: Partial<typeof MESSAGES> = {
+  ptp4l: [['s1', pattern('master offset +<N> s1 '), step(-1e-6, false)]],
+};
+
 export const messagePatterns = (): RegExp[] => Object.values(MESSAGES).flatMap((rows) => rows.map(([, one]) => one));
 
 /** chronyd puts this before each line when it logs to standard error. */
 const OWN_TIMESTAMP = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ /;
 
 /** What a message says about the clock, if anything. */
-export function readMessage(sender: SenderName, message: string): Pick<LogLine, 'form' | 'cause' | 'meaning'> | null {
+export function readMessage(
+  sender: SenderName,
+  message: string,
+  isLive = false,
+): Pick<LogLine, 'form' | 'cause' | 'meaning'> | null {
   const text = message.replace(OWN_TIMESTAMP, '').trim();
-  for (const [form, matcher, read, cause = SENDERS[sender].cause] of MESSAGES[sender]) {
+  for (const [form, matcher, read, cause = SENDERS[sender].cause] of (isLive && BESIDE_SENTINEL[sender]) ||
+    MESSAGES[sender]) {
     const captures = matcher.exec(text)?.slice(1);
     if (captures) return { form: `${sender}:${form}`, cause, meaning: read(captures) };
   }

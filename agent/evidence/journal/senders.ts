@@ -34,6 +34,7 @@ export const SENDERS = {
     commands: ['phc2sys'],
     cause: 'phc2sys',
   },
+  ptp4l: { identifiers: ['ptp4l'], units: /^ptp4l(@.+)?\.service$/, commands: ['ptp4l'], cause: 'ptp4l' },
   journald: { identifiers: ['systemd-journald'], units: /^systemd-journald\.service$/, cause: 'unknown' },
   resolved: { identifiers: ['systemd-resolved'], units: /^systemd-resolved\.service$/, cause: 'unknown' },
   systemd: { identifiers: ['systemd'], units: /^init\.scope$/, cause: 'unknown' },

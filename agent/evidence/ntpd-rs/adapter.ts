@@ -43,6 +43,7 @@ const ms = v.pipe(
 );
 const SourceSchema = v.object({
   address: v.string(),
+  name: v.optional(v.string()),
   nts_cookies: v.nullish(finite),
   ...{ offset: ms, uncertainty: ms, delay: ms, remote_delay: ms, remote_uncertainty: ms },
   ...{ last_update: unixMs, unanswered_polls: finite, poll_interval: finite },
@@ -68,6 +69,7 @@ function toSource(source: v.InferOutput<typeof SourceSchema>, nowMs: number): Re
   const [, host = '', port] = /^\[?(.+?)]?:(\d+)$/.exec(source.address) ?? [];
   return {
     name: printable(source.address),
+    givenName: source.name === source.address ? undefined : source.name?.replace(/:\d+$/, ''),
     // Before 1.3 it does not say which sources have NTS.
     server: source.nts_cookies === null && isIP(host) ? { host, port: Number(port) } : undefined,
     // It does not say which sources it uses.

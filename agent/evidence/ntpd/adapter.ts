@@ -29,7 +29,7 @@ export const NTPD: Daemon = {
 export const SYSTEM_VARIABLES = ['leap', 'refid', 'reftime', 'rootdelay', 'rootdisp', 'offset', 'tc'] as const;
 export const PEER_VARIABLES = [
   ...['srcadr', 'srcport', 'reach', 'rec', 'flash', 'rootdelay', 'rootdisp', 'offset', 'jitter'],
-  ...['filtoffset', 'filtdelay'],
+  ...['filtoffset', 'filtdelay', 'srchost'],
 ] as const;
 
 /** The variables of the system and of each association, as ntpd wrote them. */
@@ -114,6 +114,7 @@ function toSource({ status, variables }: Peer, systemOffsetMs: number, wallMs: n
   const isPlainServer = isIP(name) && !REFERENCE_CLOCK.test(name) && !(status & AUTHENTICATED);
   return {
     name,
+    givenName: printable(variables.get('srchost') ?? '') || undefined,
     server: isPlainServer ? { host: name, port: Number(variables.get('srcport')) || NTP_PORT } : undefined,
     isAveraged: REFERENCE_CLOCK.test(name),
     state,

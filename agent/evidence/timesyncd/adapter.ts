@@ -73,7 +73,13 @@ export function toDaemonReport({ server, address, pollMs, message }: Timesync, w
   const ageMs = ageOf(stepped ? receivedMs - foundMs : receivedMs, wallMs);
   const reach = message ? reachAfter(Math.floor(((ageMs ?? 0) - REPLY_MS) / pollMs)) : 0;
   const sample = message && { ageMs, adjustedMs: 0, measuredMs: foundMs, errorMs, id: receivedMs };
-  const source = { name: server, server: address ? { host: address, port: NTP_PORT } : undefined, reach, sample };
+  const source = {
+    name: server,
+    givenName: server,
+    server: address ? { host: address, port: NTP_PORT } : undefined,
+    reach,
+    sample,
+  };
   return {
     status: message ? 'synchronised' : 'unsynchronised',
     offsetMs: stepped ? 0 : foundMs,

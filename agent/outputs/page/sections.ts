@@ -1,11 +1,12 @@
 import type { ClockEvent, Health, Liveness } from '../../../base/health.ts';
 import { formatDuration, formatOffset } from '../../../base/text/duration.ts';
 import { describeEvent } from '../../../base/text/event.ts';
-import { healthDetails, MEANINGS } from '../../../base/text/health.ts';
+import { healthDetails, MEANINGS, sourceLabel } from '../../../base/text/health.ts';
 import { html, type Markup } from '../../../base/text/html.ts';
 import { printable } from '../../../base/text/printable.ts';
 import type { ConfigRisk } from '../../evidence/config-risk.ts';
 import { type DaemonReport, pollsAnswered, type SourceState } from '../../verdict/daemon-report.ts';
+import { toTimeSource } from '../time-source.ts';
 import { type ChartData, chart } from './chart.ts';
 
 const SOURCE_WORDS: Readonly<Record<SourceState, string>> = {
@@ -55,8 +56,8 @@ export function chartSection(data: ChartData): Markup {
 
 export function sourcesSection(report: DaemonReport | null): Markup {
   const { sources, offsetMs = 0 } = report ?? {};
-  const rows = (sources ?? []).map(({ name, state, reach, sample, role }) => [
-    printable(name),
+  const rows = (sources ?? []).map(({ state, reach, sample, role, ...source }) => [
+    sourceLabel(toTimeSource({ ...source, state })),
     `${reach === 0 ? 'does not answer' : SOURCE_WORDS[state]}${role ? ` (${role})` : ''}`,
     `${pollsAnswered(reach)} of 8`,
     // The daemon measures them against its own estimate, which can be far from the system clock.

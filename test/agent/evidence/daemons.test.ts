@@ -5,8 +5,10 @@ import { describe, expect } from 'vitest';
 import { toDaemonReport } from '../../../agent/evidence/ntpd/adapter.ts';
 import * as ntpdRs from '../../../agent/evidence/ntpd-rs/adapter.ts';
 import { readNtpdRs } from '../../../agent/evidence/ntpd-rs/reader.ts';
-import { decodeAddress } from '../../../agent/evidence/timesyncd/adapter.ts';
+import * as timesyncd from '../../../agent/evidence/timesyncd/adapter.ts';
 import { readTimesyncd } from '../../../agent/evidence/timesyncd/reader.ts';
+import { toTimeSource } from '../../../agent/outputs/time-source.ts';
+import { sourceLabel } from '../../../base/text/health.ts';
 import { recording } from '../../rig/recordings.ts';
 import { onSocket, REPLAYING } from '../../rig/replaying-daemons.ts';
 import { ROOT } from '../../rig/root.ts';
@@ -105,6 +107,24 @@ test.for([
   expect(report.sources.flatMap(({ server }) => server?.host ?? [])).toEqual(asked);
 });
 
+test("each daemon's source has the name that its config gives, unless that is the address", () => {
+  const { reply, wallMs } = recording('ntpsec-none').at(-1);
+  const peers = ['srchost="a.example", ', ''].map((host) => ({ status: 0x961a, text: host + reply.peers[0].text }));
+  const observation = JSON.parse(recording('ntpd-rs-none').at(-1).reply);
+  const address = '192.0.2.1:123';
+  observation.sources = ['a.example:123', address].map((name) => ({ ...observation.sources[0], name, address }));
+  const ofTimesyncd = (server) => timesyncd.toDaemonReport({ server, address: '192.0.2.1', message: null }, 0).sources;
+  for (const sources of [
+    toDaemonReport({ ...reply, peers }, wallMs).sources,
+    ntpdRs.toDaemonReport(v.parse(ntpdRs.ObservationSchema, observation), false, wallMs).sources,
+    ['a.example', '192.0.2.1'].flatMap(ofTimesyncd),
+  ]) {
+    expect(sources.map(toTimeSource).map(sourceLabel).join()).toMatch(
+      /^a.example \(192.0.2.\d(:123)?\),192.0.2.\d(:123)?$/,
+    );
+  }
+});
+
 test('a source with a key or NTS is not one for the agent to ask', () => {
   const { reply, wallMs } = recording('ntpsec-none').at(-1);
   const peers = [0xb61a, 0xc011].map((status) => ({ status, text: reply.peers[0].text }));
@@ -124,5 +144,5 @@ test.for([
 ])("timesyncd's address %j is %s", ([hex, address]) => {
   const head = Buffer.concat([Buffer.from('\x05(iay)'), Buffer.alloc(10)]);
   head.writeUInt32LE(hex.length / 2, 12);
-  expect(decodeAddress(Buffer.concat([head, Buffer.from(hex, 'hex')]))).toBe(address);
+  expect(timesyncd.decodeAddress(Buffer.concat([head, Buffer.from(hex, 'hex')]))).toBe(address);
 });

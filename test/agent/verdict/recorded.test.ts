@@ -3,7 +3,9 @@ import * as v from 'valibot';
 import { expect, test } from 'vitest';
 import * as ntpd from '../../../agent/evidence/ntpd/adapter.ts';
 import * as ntpdRs from '../../../agent/evidence/ntpd-rs/adapter.ts';
+import { PTP4L } from '../../../agent/evidence/ptp4l/adapter.ts';
 import * as timesyncd from '../../../agent/evidence/timesyncd/adapter.ts';
+import { ptp4lReplayer } from '../../rig/ptp4l.ts';
 import { RECORDINGS, recording } from '../../rig/recordings.ts';
 import { SimulatedHost } from './simulated-host.ts';
 
@@ -14,6 +16,7 @@ const DAEMONS = {
     pollSeconds: 4,
     read: (text, wallMs) => ntpdRs.toDaemonReport(v.parse(ntpdRs.ObservationSchema, JSON.parse(text)), false, wallMs),
   },
+  ptp4l: { daemon: PTP4L, pollSeconds: 1, newReader: ptp4lReplayer },
   timesyncd: {
     daemon: timesyncd.TIMESYNCD,
     pollSeconds: 16,
@@ -25,12 +28,16 @@ const DAEMONS = {
 };
 const ENDS = {
   'sources-die': 'holdover',
+  'card-sources-die': 'holdover',
+  'grandmaster-runs-free': 'holdover',
+  'syncs-stop': 'holdover',
   'daemon-killed': 'holdover',
   'restarted-with-no-sources': 'holdover',
 };
 
 function replay(name) {
-  const [id, { daemon, read, pollSeconds }] = Object.entries(DAEMONS).find(([prefix]) => name.startsWith(prefix));
+  const [id, kind] = Object.entries(DAEMONS).find(([prefix]) => name.startsWith(prefix));
+  const { daemon, pollSeconds, read = kind.newReader() } = kind;
   const [first, ...rows] = recording(name);
   let row = first;
   const host = new SimulatedHost({

@@ -27,6 +27,7 @@ test.for([
   [['chronyd', 'phc2sys -s eth0 -w'], ['competing_daemon!']],
   [['chronyd', 'phc2sys -a -rr -f /etc/ptp4l.conf'], ['competing_daemon']],
   [['chronyd', 'phc2sys -a'], []],
+  [['chronyd', 'ptp4l -S -i eth0'], []],
   [['chronyd', 'phc2sys -a -r -E ntpshm -M 0'], []],
   [['chronyd', 'phc2sys -s CLOCK_REALTIME -c eth0'], []],
 ])('the processes %j, with chronyd answering, give %j', async ([commandLines, expected], { rig }) => {
@@ -52,6 +53,33 @@ test.for([
   expect(said(diagnosis)).toMatch(message);
 });
 
+test.for([[['ptp4l']], [['ptp4l', 'phc2sys -a -r']]])(
+  '%j that cannot be asked is a warning',
+  async ([lines], { rig }) => {
+    runOn(rig, lines);
+    const silent = { ptp4l: 'this user may not use /run/ptp4l' };
+    const diagnosis = await diagnoseHost(rig, { chrony: SILENT, daemons: await findTimeDaemons(rig.folder), silent });
+    expect(labels(diagnosis)).toEqual(['daemon_unreachable!']);
+    expect(said(diagnosis)).toContain('ptp4l runs, but this user may not use /run/ptp4l');
+  },
+);
+
+test('a reference clock with a bad grandmaster behind it gives no bound', async ({ rig }) => {
+  const diagnosis = await diagnoseHost(rig, { badFeed: { message: 'it follows PTP0', fix: 'mend it' } });
+  expect([labels(diagnosis), diagnosis.tracking.errorBoundMs]).toEqual([['not_synchronised!'], null]);
+});
+
+test.for([
+  ['ntpd', /"maxpoll 8"/],
+  ['ntpd-rs', /"poll-interval-limits/],
+  ['systemd-timesyncd', /34 minutes.*"PollIntervalMaxSec=256"/],
+  ['ptp4l', /^$/],
+])('a guest that %s keeps gets the advice for that daemon', async ([name, advice], { rig }) => {
+  const guest = { hypervisor: 'KVM', tools: [], platform: null };
+  const { findings } = await diagnoseHost(rig, { chrony: SILENT, daemons: [{ name, args: [] }], guest });
+  expect(said({ findings: findings.filter(({ code }) => code === 'virtual_machine') })).toMatch(advice);
+});
+
 test('a clock that nothing has measured is not called fine', async ({ rig }) => {
   const daemons = [{ name: 'systemd-timesyncd', args: [] }];
   const host = hostWith(await configIn(rig, SOUND), { chrony: SILENT, daemons });
@@ -65,6 +93,11 @@ test.for([
   [agent('holdover', { holdoverRemainingMs: 7200e3 }), ['agent_verdict!'], /refuse programs in 2.0 h/],
   [agent('settling', { reasons: [{ message: 'back\x1b[2J 30 s' }] }), ['agent_verdict!'], /not safe .* back \[2J 30 s/],
   [agent('override', { safe: true }), ['agent_verdict'], /override off/],
+  [
+    agent('ok', { errorBoundMs: null, reasons: [{ code: 'daemon_unreachable', message: 'ptp4l runs, but' }] }),
+    ['daemon_unreachable!'],
+    /the agent says: ptp4l runs, but/,
+  ],
   [down('journal'), ['journal_unreadable!'], /broken/],
   [down('store'), ['collector_down!'], /store has a fault/],
   [down('kernel'), ['collector_down'], /kernel has a fault/],
