@@ -1,9 +1,12 @@
 // The collector of every daemon but chronyd, which has more to tell.
-import { toFault } from '../../base/fault.ts';
+import { Fault, toFault } from '../../base/fault.ts';
 import { untilNextMultiple } from '../process/aligned-timer.ts';
 import type { Daemon, DaemonReport } from '../verdict/daemon-report.ts';
 import type { Collector, CollectorContext } from './collector.ts';
 import type { HostSettings } from './host-settings.ts';
+
+/** One that shows the daemon to be there, though the unit may hide its process. */
+export class FaultOfPresent extends Fault {}
 
 export interface DaemonReader {
   /** Ends within a deadline, and rejects with a Fault. */
@@ -73,7 +76,7 @@ export class DaemonPoller implements Collector {
     const askedAt = observer.now().at;
     const report = await this.#reader.read().catch(toFault);
     if (this.#stopped) return;
-    const expected = settings.daemons.length === 1;
+    const expected = settings.daemons.length === 1 || report instanceof FaultOfPresent;
     const isMissed =
       expected || observer.state.lastReport?.daemon === daemon.id || observer.state.running?.includes(daemon.name);
     if (report instanceof Error) {

@@ -61,10 +61,14 @@ export function answersFrom({
   let usage: ReturnType<typeof readUsage> | undefined;
   // A host that another daemon keeps is not missing chronyd.
   const lacksChrony = () => (engine.state.lastReport?.daemon ?? 'chrony') !== 'chrony';
+  // While the daemon is not synchronised, a reason says it.
+  const caveats = (report = followedReport(engine.state)) =>
+    report?.status === 'synchronised' && report.caveat ? [report.caveat] : [];
   const problems = () => [
     ...statuses
       .filter(({ name }) => !(name.startsWith('chrony') && lacksChrony()))
       .flatMap(({ name, fault }) => (fault ? [{ collector: name, message: fault.message }] : [])),
+    ...caveats().map(({ message, fix }) => ({ collector: 'ptp', message: `${message}; ${fix}` })),
     ...folder.damage.map((message) => ({ collector: 'store', message })),
   ];
 

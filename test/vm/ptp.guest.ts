@@ -1,7 +1,7 @@
 // What PTP adds to the matrix: a card's clock, grandmasters that mislead, and chronyd fed by ptp4l.
 import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
-import { after, test } from 'node:test';
+import { after, afterEach, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { until } from '../rig/until.ts';
 import { DAEMONS, installDaemons, resetHost, SLOW, service, startDaemon } from './daemons.ts';
@@ -14,6 +14,10 @@ await installDaemons();
 const truth = await startTrueTime();
 const { grandmaster } = truth;
 after(() => truth.close());
+afterEach(async () => {
+  if (process.env.STORY)
+    console.log(await sh('journalctl -q -n 40 -o cat -u ptp4l -u phc2sys -u clockwarden -u timemaster'));
+});
 const DROP_INS = '/etc/systemd/system/clockwarden.service.d';
 const doctor = () => sh('clockwarden doctor || true');
 const untilWhy = (pattern) => until(service.health, ({ reasons }) => pattern.test(JSON.stringify(reasons)), SLOW);
@@ -44,15 +48,16 @@ async function watch(t, name, seconds, { cause = () => {}, ptpClock = null } = {
     if (second === 5) await cause();
     await recorder.record();
     const health = await service.health();
-    const errorMs = Math.abs(truth.errorMs());
-    assert.ok(!health.safe || errorMs <= health.errorBoundMs + 3, `${errorMs} ms wrong: ${JSON.stringify(health)}`);
+    // The guest can stall between the two clocks of one reading.
+    const errorMs = Math.min(...[1, 2, 3].map(() => Math.abs(truth.errorMs())));
+    assert.ok(!health.safe || errorMs <= health.errorBoundMs + 1.5, `${errorMs} ms wrong: ${JSON.stringify(health)}`);
     answers.push(health);
     await sleep(900);
   }
   if (name) recorder.save(name);
   const bounds = answers.map(({ errorBoundMs }) => errorBoundMs).sort((a, b) => a - b);
   t.diagnostic(
-    `${[...new Set(answers.map(({ state }) => state))]}; bounds ${bounds[0]}, ${bounds[seconds >> 1]}, ${bounds.at(-1)}`,
+    `${[...new Set(answers.map(({ state, codes }) => `${state} ${codes}`))]}; bounds ${bounds[0]}, ${bounds[seconds >> 1]}, ${bounds.at(-1)}`,
   );
   return answers;
 }
@@ -80,7 +85,7 @@ for (const readsCard of [false, true]) {
     const answers = await watch(t, `${name}-wrong-utc-offset`, 12, { ptpClock });
     assert.deepEqual(states(answers), ['untrusted']);
     assertNear(answers.at(-1).offsetMs, 37_000, 150);
-    assert.match(await doctor(), /37\.\d s/);
+    assert.match(await doctor(), /37\.\d s.*\n.*phc2sys/);
   });
 }
 
@@ -100,7 +105,8 @@ test('in domain 127, a grandmaster runs free, stops its Syncs, and announces a U
   for (const [name, fault, why, ends] of [
     ['grandmaster-runs-free', { clockClass: 248, accuracy: 0xfe }, /runs free/, 'holdover'],
     ['syncs-stop', { sendsSync: false }, /no new measurement/, 'holdover'],
-    ['grandmaster-wrong-utc-offset', { utcOffset: 0 }, /UTC offset of 0 s/, 'settling'],
+    // linuxptp 3 takes up a new offset only when something else changes too.
+    ['grandmaster-wrong-utc-offset', { utcOffset: 0, accuracy: 0x22 }, /UTC offset of 0 s/, 'settling'],
   ]) {
     Object.assign(grandmaster, HEALTHY);
     await service.untilState('ok', SLOW);
@@ -130,7 +136,9 @@ test('chronyd under timemaster is not believed while the grandmaster runs free',
   await sh('systemctl stop ptp4l; systemd-run -q --unit timemaster timemaster -f /etc/linuxptp/timemaster.conf');
   await until(service.health, ({ state, evidence }) => state === 'ok' && evidence === 'chrony', SLOW);
   Object.assign(grandmaster, { clockClass: 248 });
-  const health = await untilWhy(/chronyd is not synchronised: it follows PTP0, and the PTP grandmaster .* runs free/);
+  const health = await untilWhy(
+    /chronyd is not synchronised: the clock follows PTP0, and the PTP grandmaster .* runs free/,
+  );
   assert.equal(health.state, 'holdover');
   assert.match(await sh('chronyc -n sources'), /#\* PTP0/);
   const report = await doctor();
@@ -145,7 +153,7 @@ test('a host that is the grandmaster is judged by its chronyd, and not by its ow
   await host({ stamps: 'software' });
   const config = () => '[global]\ntime_stamping software\nclockClass 6\npriority1 0\ntx_timestamp_timeout 100\n[veth0]';
   await startDaemon({ ...DAEMONS.ptp4l, config }, []);
-  assert.equal((await untilWhy(/it is the grandmaster/)).state, 'holdover');
+  assert.equal((await untilWhy(/is the PTP grandmaster/)).state, 'holdover');
   await startDaemon(DAEMONS.chrony, truth.servers);
   await until(service.health, ({ state, evidence }) => state === 'ok' && evidence === 'chrony', SLOW);
   assert.doesNotMatch(await doctor(), /each steer/);

@@ -52,7 +52,7 @@ for file in $files; do
   node_modules/.bin/esbuild "$file" --bundle --platform=node --format=esm --external:koffi --log-level=warning \
     --outfile="$payload/guest.js"
   if [[ $file != */matrix.guest.ts ]]; then
-    in_guest || status=$?
+    in_guest STORY="${STORY:-}" || status=$?
     continue
   fi
   # Its guests mostly wait, so they run side by side.

@@ -15,7 +15,7 @@ export const DOCTOR_CODES = {
   not_synchronised: WARNING,
   chrony_unreachable: WARNING,
   daemon_unreachable: EITHER,
-  card_not_read: INFO,
+  ptp_not_read: INFO,
   falseticker: EITHER,
   source_unreachable: INFO,
 

@@ -63,22 +63,26 @@ function keeperOf({ chrony, other, daemons }: HostReadings): DaemonId {
   return (chrony instanceof Fault ? (other?.daemon ?? running) : null)?.id ?? 'chrony';
 }
 
-function diagnoseClock({ chrony, other, badFeed }: HostReadings, config: ChronyConfig | null) {
+function diagnoseClock({ chrony, other, fed, agent }: HostReadings, config: ChronyConfig | null) {
   const ofChrony = chrony instanceof Fault ? null : chrony;
   const reading = ofChrony
     ? { daemon: CHRONYD, report: toDaemonReport(ofChrony.tracking, ofChrony.sources, config), wallMs: ofChrony.wallMs }
     : other;
   if (!reading) return null;
-  if (badFeed) {
-    const message = `chronyd calls itself synchronised, but ${badFeed.message}`;
+  const { caveat, status } = fed ?? reading.report;
+  if (fed && caveat && status === 'unsynchronised') {
+    const message = `chronyd calls itself synchronised, but ${caveat.message}`;
     const tracking = { synchronised: false, offsetMs: null, errorBoundMs: null };
-    return { findings: [finding('not_synchronised', 'warning', message, badFeed.fix)], tracking };
+    return { findings: [finding('not_synchronised', 'warning', message, caveat.fix)], tracking };
   }
   const assessment = assess(reading.report, reading.wallMs);
   const { synchronised, offsetMs, errorBoundMs } = assessment;
   const ofClock = ofChrony ? judgeClock(reading.report, assessment, config) : judgeOtherClock(reading, assessment);
+  // The agent has its own rights and flags, so its word on this is the one that matters.
+  const isUnread = caveat && ofClock.length === 0 && !('health' in agent);
+  const unread = isUnread ? [finding('ptp_not_read', 'info', caveat.message, caveat.fix)] : [];
   return {
-    findings: [...ofClock, ...judgeSources(reading, ofChrony)],
+    findings: [...ofClock, ...unread, ...judgeSources(reading, ofChrony)],
     tracking: { synchronised, offsetMs, errorBoundMs: synchronised ? errorBoundMs : null },
   };
 }

@@ -37,6 +37,7 @@ function judgeVerdict({ safe, state, reasons, retryAfterMs, holdoverRemainingMs 
 function judgeProblem({ collector, message }: Liveness['problems'][number]): DoctorFinding {
   const fix = "mend what the agent names, or change the agent's flags";
   if (collector === 'journal') return finding('journal_unreadable', 'warning', `the agent says: ${message}`, fix);
+  if (collector === 'ptp') return finding('ptp_not_read', 'info', `the agent says: ${message}`, fix);
   if (collector === 'resample') {
     const open =
       "let the agent send UDP to the daemon's servers (under systemd, from port 9723: see clockwarden.socket)";

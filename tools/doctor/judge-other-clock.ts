@@ -16,6 +16,7 @@ export function judgeOtherClock(
   if (pendingMs && Math.abs(pendingMs) >= DEFAULT_STEP_THRESHOLD_MS) {
     const message = `the last samples call for moving the clock ${formatStep(-pendingMs)}, which ${name} has not done yet`;
     const fix =
+      caveat?.fix ??
       'hold back work that depends on the time, and check against another host whether the sources or this clock moved';
     return [finding('correction_pending', warningIf(Math.abs(pendingMs) > DEFAULT_MAX_ERROR_MS), message, fix)];
   }
@@ -28,11 +29,6 @@ export function judgeOtherClock(
     const fix = caveat?.fix ?? `if it has just started, wait a minute; otherwise ${see}`;
     return [finding('not_synchronised', 'warning', message, fix)];
   }
-  if (errorBoundMs <= DEFAULT_MAX_ERROR_MS) {
-    return caveat ? [finding('card_not_read', 'info', caveat.message, caveat.fix)] : [];
-  }
   const message = `the clock may be wrong by up to ${formatDuration(errorBoundMs)}, and programs are refused past 1 s`;
-  return [
-    finding('error_bound_exceeded', 'warning', caveat ? `${message}: ${caveat.message}` : message, caveat?.fix ?? see),
-  ];
+  return errorBoundMs > DEFAULT_MAX_ERROR_MS ? [finding('error_bound_exceeded', 'warning', message, see)] : [];
 }

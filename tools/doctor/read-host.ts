@@ -9,7 +9,7 @@ import { type Daemon, findTimeDaemons } from '../../agent/evidence/host/daemons.
 import type { HostSettings } from '../../agent/evidence/host-settings.ts';
 import { POLLED_DAEMONS } from '../../agent/evidence/polled-daemons.ts';
 import { withoutBadFeeds } from '../../agent/evidence/ptp4l/feeds.ts';
-import type { Caveat, DaemonReport, Daemon as KnownDaemon } from '../../agent/verdict/daemon-report.ts';
+import type { DaemonReport, Daemon as KnownDaemon } from '../../agent/verdict/daemon-report.ts';
 import { systemClocks } from '../../base/clocks.ts';
 import { UsageError } from '../../base/errors.ts';
 import { Fault, toFault } from '../../base/fault.ts';
@@ -48,8 +48,8 @@ export interface HostReadings {
   readonly other: DaemonReading | null;
   /** Why each of those before it did not, by its name. */
   readonly silent?: Readonly<Record<string, string>>;
-  /** What is wrong with a reference clock that chronyd follows, and ptp4l feeds. */
-  readonly badFeed?: Caveat | undefined;
+  /** chronyd's report, after a look at the ptp4l that feeds it. */
+  readonly fed?: DaemonReport;
   readonly guest: Guest;
   /** Null under --journal off. */
   readonly journal: BriefRun | null;
@@ -76,8 +76,8 @@ export async function readHost(settings: HostSettings, askAgent: () => Promise<A
   const [chrony, guest, journal, agent] = await Promise.all(reads);
   const readings = { settings, daemons, config, chrony, guest, journal, agent };
   if (chrony instanceof Fault) return { ...readings, ...(await readOthers(settings)) };
-  const { caveat } = await withoutBadFeeds(settings)(toDaemonReport(chrony.tracking, chrony.sources));
-  return { ...readings, other: null, badFeed: caveat };
+  const fed = await withoutBadFeeds(settings)(toDaemonReport(chrony.tracking, chrony.sources));
+  return { ...readings, other: null, fed };
 }
 
 async function readOthers(settings: HostSettings): Promise<Pick<HostReadings, 'other' | 'silent'>> {

@@ -1,7 +1,7 @@
 // ptp4l, in the verdict's terms. It measures the clock that stamps its packets, and that may not be the system's.
 import { type Caveat, type Daemon, type DaemonReport, reachAfter } from '../../verdict/daemon-report.ts';
 import { FASTEST_SLEW } from '../../verdict/rate.ts';
-import { DEFAULT_MAX_ERROR_MS } from '../../verdict/state.ts';
+import { DEFAULT_STEP_THRESHOLD_MS } from '../../verdict/state.ts';
 import type { CardReading } from './card.ts';
 import { NO_SYNC, type Reference, referenceOf } from './grandmaster.ts';
 import type { DataSets } from './wire.ts';
@@ -13,7 +13,7 @@ export const PTP4L: Daemon = {
   unreachable: {
     code: 'daemon_unreachable',
     fixIfRunning: 'see "PTP" in docs/daemons.md',
-    fixIfStopped: "see in ptp4l's log why it ended, and start it",
+    fixIfStopped: 'if ptp4l has ended, see in its log why, and start it',
   },
   tracksOffset: false,
   hasHelper: true,
@@ -67,10 +67,11 @@ function ownOffset(sets: DataSets, reference: Reference): Offset {
 /** Turns successive looks into samples. An offset counts only when its Sync is seen to be new: ptp4l keeps the last for ever. */
 export class Sampler {
   #last: Look | null = null;
-  #sample: (Offset & { readonly takenMs: number; readonly trueMs: number }) | null = null;
+  #sample: (Offset & { readonly takenMs: number; readonly wallMs: number }) | null = null;
   #heardMs = -Infinity;
-  /** When a Sync was last timed, if what has come since agrees with it. */
-  #timedMs = -Infinity;
+  /** What the last Sync that was timed told, and when to time another. */
+  #timed: Offset | null = null;
+  #dueMs = -Infinity;
   #isCardRight = false;
 
   /** Whether to look again at once, until the next Sync shows. */
@@ -78,7 +79,7 @@ export class Sampler {
     const look = this.#last;
     if (!look?.sets.port?.isLocked || 'fix' in referenceOf(look.sets)) return false;
     if (look.sets.isSystemClock) return this.#heardMs === -Infinity;
-    return look.answeredMs - this.#timedMs > TIME_EVERY_MS;
+    return look.answeredMs > this.#dueMs;
   }
 
   take(look: Look): void {
@@ -86,13 +87,14 @@ export class Sampler {
     this.#last = look;
     const reference = referenceOf(sets);
     const isSame = before?.sets.grandmaster.identity === sets.grandmaster.identity;
-    // Until the port has locked, a new Sync can come with an old offset.
-    if ('fix' in reference || !sets.port?.isLocked || !isSame) {
-      [this.#sample, this.#heardMs, this.#timedMs] = [null, -Infinity, -Infinity];
+    if ('fix' in reference || !isSame) {
+      [this.#sample, this.#heardMs, this.#dueMs] = [null, -Infinity, -Infinity];
       return;
     }
     const isLeaping = sets.grandmaster.leap !== 'normal' && (wallMs + AROUND_LEAP_MS) % DAY_MS < 2 * AROUND_LEAP_MS;
     if (!sets.sync || sets.sync.ingressMs === before.sets.sync?.ingressMs || isLeaping) return;
+    // A jump unlocks the port for a while, and those samples are the warning. But a Sync can then come with an old offset.
+    if (!sets.port?.isLocked && (before.sets.sync ?? sets.sync).offsetMs === sets.sync.offsetMs) return;
 
     const own = ownOffset(sets, reference);
     const spanMs = answeredMs - before.askedMs;
@@ -119,14 +121,22 @@ export class Sampler {
     const read = card && { offsetMs: own.offsetMs - card.minusWallMs, errorMs: own.errorMs + card.errorMs + steeredMs };
     // The device may be another card's.
     this.#isCardRight = !!read && overlap(read, timed) && (isTimed || this.#isCardRight);
-    if (isTimed) this.#timedMs = look.answeredMs;
+    if (isTimed) {
+      // The verdict believes news when it is repeated.
+      this.#dueMs = look.answeredMs + (this.#timed && overlap(this.#timed, timed) ? TIME_EVERY_MS : 0);
+      this.#timed = timed;
+    }
     if (read && this.#isCardRight) this.#keep(look, read, ageMs);
     else if (isTimed) this.#keep(look, timed, 0);
-    else if (!this.#sample || !overlap(this.#sample, timed)) this.#timedMs = -Infinity;
+    else if (!this.#sample || !overlap(this.#sample, timed)) {
+      // It is vague, but it is news, and a busy host may take long to time a Sync.
+      this.#keep(look, timed, 0);
+      this.#dueMs = -Infinity;
+    }
   }
 
   #keep({ answeredMs, wallMs }: Look, offset: Offset, ageMs: number): void {
-    this.#sample = { ...offset, takenMs: answeredMs - ageMs, trueMs: wallMs - ageMs - offset.offsetMs };
+    this.#sample = { ...offset, takenMs: answeredMs - ageMs, wallMs: wallMs - ageMs };
   }
 
   /** As of `look`, which is the last that was taken. */
@@ -135,13 +145,16 @@ export class Sampler {
     const intervalMs = Math.max(1000, port?.syncEveryMs ?? 0);
     const reach = reachAfter(Math.floor((answeredMs - this.#heardMs) / intervalMs) - 1);
     const kept = reach ? this.#sample : null;
-    const { offsetMs = 0, errorMs = 0, trueMs = 0 } = kept ?? {};
+    const { offsetMs: measuredMs = 0, errorMs = 0, wallMs = 0 } = kept ?? {};
+    // Nothing shows that phc2sys is there to take up a large offset.
+    const isLeft = !sets.isSystemClock && Math.abs(measuredMs) - errorMs >= DEFAULT_STEP_THRESHOLD_MS;
+    const offsetMs = isLeft ? 0 : measuredMs;
     const sample = kept && {
       ageMs: answeredMs - kept.takenMs,
-      adjustedMs: 0,
-      measuredMs: offsetMs,
+      adjustedMs: measuredMs - offsetMs,
+      measuredMs,
       errorMs,
-      id: trueMs,
+      id: kept.takenMs,
     };
     const source = {
       name: grandmaster.identity,
@@ -149,18 +162,17 @@ export class Sampler {
       reach: reach || 0xff,
       sample,
     } as const;
-    const isWrong = Math.abs(offsetMs) + errorMs > DEFAULT_MAX_ERROR_MS;
-    const ofCard = isWrong ? CARD_NOT_COPIED : this.#isCardRight ? undefined : CARD_UNREAD;
-    const ifKept = sets.isSystemClock ? undefined : ofCard;
+    const ofCard = isLeft ? CARD_NOT_COPIED : this.#isCardRight ? undefined : CARD_UNREAD;
+    const ifLocked = !kept ? NO_SYNC : sets.isSystemClock ? undefined : ofCard;
     return {
-      status: kept ? 'synchronised' : 'unsynchronised',
-      caveat: 'fix' in reference ? reference : kept ? ifKept : port?.isLocked ? NO_SYNC : undefined,
+      status: kept && port?.isLocked ? 'synchronised' : 'unsynchronised',
+      caveat: 'fix' in reference ? reference : port?.isLocked ? ifLocked : undefined,
       offsetMs,
       errorMs,
       // The kernel's frequency holds the servo's every correction, and may be that of a phc2sys long dead.
       rate: null,
       frequencyDoubtPpm: Infinity,
-      update: { source: source.name, timeMs: trueMs, blurMs: 0, foundMs: offsetMs, intervalMs },
+      update: { source: source.name, timeMs: wallMs - offsetMs, blurMs: 0, foundMs: offsetMs, intervalMs },
       leap: kept ? grandmaster.leap : 'unsynchronised',
       sources: port && !grandmaster.isThisHost ? [source] : [],
     };

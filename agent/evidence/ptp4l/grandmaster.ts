@@ -12,7 +12,9 @@ const [UTC_OFFSET_S, MOST_UTC_OFFSET_S] = [37, 40];
 /** For a locked grandmaster that states no accuracy. It keeps a limit in microseconds from passing for proved. */
 const UNSTATED_MS = 1;
 
-export const isLocked = ({ clockClass }: DataSets['grandmaster']): boolean => LOCKED.includes(clockClass);
+/** This host is the grandmaster, and something other than PTP gives it the time. */
+export const isOwnReference = ({ grandmaster }: DataSets): boolean =>
+  grandmaster.isThisHost && LOCKED.includes(grandmaster.clockClass);
 
 /** The codes go from 1 ps to 1 s in steps of 1, 2.5, 10, 25 and so on. Then come 10 s, and more than that. */
 function accuracyMs(code: number): number | null {
@@ -34,7 +36,7 @@ export function referenceOf({ port, grandmaster }: DataSets): Reference | Caveat
     return { message: 'no PTP grandmaster is heard', fix };
   }
   const statedMs = accuracyMs(grandmaster.accuracy);
-  const errorMs = isLocked(grandmaster) ? (statedMs ?? UNSTATED_MS) : HOLDING.includes(clockClass) && statedMs;
+  const errorMs = LOCKED.includes(clockClass) ? (statedMs ?? UNSTATED_MS) : HOLDING.includes(clockClass) && statedMs;
   if (!errorMs || errorMs === Infinity) {
     const fix = 'restore its reference; if it has one, have it announce clockClass 6 and its clockAccuracy';
     return { message: `the PTP grandmaster ${identity} runs free (clockClass ${clockClass})`, fix };

@@ -4,6 +4,7 @@ import { systemClocks } from '../../../base/clocks.ts';
 import { errorCode } from '../../../base/errors.ts';
 import { Fault } from '../../../base/fault.ts';
 import { connectDatagrams, type UnixDatagrams } from '../../process/unix-datagram.ts';
+import { FaultOfPresent } from '../daemon-poller.ts';
 import type { HostSettings } from '../host-settings.ts';
 import { type Domain, domainOf, encodeGet, SET_IDS, setIdOf } from './wire.ts';
 
@@ -13,23 +14,33 @@ const DEADLINE_MS = 500;
 /** Every `domainNumber`, with a `transportSpecific` of 0 and of 1, which is gPTP. */
 const DOMAINS = 512;
 
-async function connect(paths: readonly string[], native: boolean): Promise<UnixDatagrams> {
-  let fault = new Fault('unavailable', `there is no socket at ${paths.at(-1)}: give --ptp4l-socket its uds_ro_address`);
-  for (const path of paths.filter((one) => existsSync(one))) {
-    try {
-      if (native) return await connectDatagrams(path);
-    } catch (error) {
-      const code = errorCode(error);
-      if (code === 'EACCES') {
-        const fix = 'use the read-only socket of linuxptp 4, or the drop-in ptp-socket.conf';
-        throw new Fault('not_permitted', `this user may not use ${path}: ${fix}`);
-      }
-      fault = new Fault('unavailable', `nothing listens at ${path} (${code})`);
-      if (/^E[A-Z]+$/.test(code ?? '')) continue;
-    }
-    throw new Fault('unavailable', `it takes the optional package koffi, and --native auto, to ask at ${path}`);
+function faultAt(path: string, code = ''): Fault {
+  if (code === 'EACCES') {
+    const fix = 'use the read-only socket of linuxptp 4, or the drop-in ptp-socket.conf';
+    return new FaultOfPresent('not_permitted', `this user may not use ${path}: ${fix}`);
   }
-  throw fault;
+  return /^E[A-Z]+$/.test(code)
+    ? new Fault('unavailable', `nothing listens at ${path} (${code})`)
+    : new FaultOfPresent(
+        'unavailable',
+        `it takes the optional package koffi, and --native auto, to ask ptp4l at ${path}`,
+      );
+}
+
+async function connect(paths: readonly string[], native: boolean): Promise<UnixDatagrams> {
+  const faults: Fault[] = [];
+  for (const path of paths.filter((one) => existsSync(one))) {
+    const link = native
+      ? await connectDatagrams(path).catch((error) => faultAt(path, errorCode(error)))
+      : faultAt(path);
+    if (!(link instanceof Fault)) return link;
+    faults.push(link);
+  }
+  const none = new Fault(
+    'unavailable',
+    `there is no socket at ${paths.at(-1)}: give --ptp4l-socket its uds_ro_address`,
+  );
+  throw faults.find(({ reason }) => reason === 'not_permitted') ?? faults[0] ?? none;
 }
 
 /** ptp4l drops a request for another domain without a word, and the unit hides which config it was started with. */
@@ -73,7 +84,11 @@ export function ptp4lAsker(
     try {
       const found = known ?? (await findDomain(link));
       const replies = found === null ? null : await askForSets(link, found);
-      if (!replies) throw new Fault('unavailable', 'it does not answer: it is frozen, or in another network namespace');
+      if (!replies)
+        throw new FaultOfPresent(
+          'unavailable',
+          "ptp4l's socket gives no answer: it is frozen, or in another network namespace",
+        );
       domain = found;
       return replies;
     } finally {

@@ -1,11 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { systemClocks } from '../../../base/clocks.ts';
-import { Fault } from '../../../base/fault.ts';
-import type { DaemonReader } from '../daemon-poller.ts';
+import { type DaemonReader, FaultOfPresent } from '../daemon-poller.ts';
 import type { HostSettings } from '../host-settings.ts';
 import { type Look, Sampler } from './adapter.ts';
 import { cardReader } from './card.ts';
-import { isLocked } from './grandmaster.ts';
+import { isOwnReference } from './grandmaster.ts';
 import { ptp4lAsker } from './link.ts';
 import { decodeSets } from './wire.ts';
 
@@ -35,11 +34,10 @@ export function readPtp4l(lookAtPtp4l: () => Promise<RawLook>): DaemonReader {
       for (let firstMs: number | undefined; ; await sleep(GLANCE_MS)) {
         const { replies, ...clocks } = await lookAtPtp4l();
         const look = { ...clocks, sets: decodeSets(replies) };
-        const { grandmaster } = look.sets;
-        // Something else gives it the time. As a report, this would shut out the witnesses and the kernel.
-        if (grandmaster.isThisHost && isLocked(grandmaster)) {
+        // As a report, this would shut out the witnesses and the kernel.
+        if (isOwnReference(look.sets)) {
           const fix = 'let chronyd keep the system clock, or give the agent --witness';
-          throw new Fault('unavailable', `it is the grandmaster, and so measures nothing: ${fix}`);
+          throw new FaultOfPresent('unavailable', `this host is the PTP grandmaster, and so measures nothing: ${fix}`);
         }
         sampler.take(look);
         firstMs ??= look.askedMs;

@@ -29,7 +29,7 @@ test('the page lists every flag and every field, and no other', async ({ rig }) 
 test('the example is what the doctor prints', async ({ rig }) => {
   const host = hostWith(await configIn(rig, `${SOUND}maxslewrate 1000\n`), {
     journal: { firstLine: '{}', complaints: [], ending: {} },
-    agent: { health: { safe: true, state: 'ok' }, problems: [] },
+    agent: { health: { safe: true, state: 'ok', reasons: [] }, problems: [] },
   });
   expect(describeDiagnosis(diagnose(host), host).replaceAll(rig.folder, '/etc')).toBe(PAGE.split('```')[1].trim());
 });

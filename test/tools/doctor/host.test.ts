@@ -65,7 +65,9 @@ test.for([[['ptp4l']], [['ptp4l', 'phc2sys -a -r']]])(
 );
 
 test('a reference clock with a bad grandmaster behind it gives no bound', async ({ rig }) => {
-  const diagnosis = await diagnoseHost(rig, { badFeed: { message: 'it follows PTP0', fix: 'mend it' } });
+  const diagnosis = await diagnoseHost(rig, {
+    fed: { status: 'unsynchronised', caveat: { message: 'PTP0', fix: 'mend it' } },
+  });
   expect([labels(diagnosis), diagnosis.tracking.errorBoundMs]).toEqual([['not_synchronised!'], null]);
 });
 
@@ -99,6 +101,7 @@ test.for([
     /the agent says: ptp4l runs, but/,
   ],
   [down('journal'), ['journal_unreadable!'], /broken/],
+  [down('ptp'), ['ptp_not_read'], /broken/],
   [down('store'), ['collector_down!'], /store has a fault/],
   [down('kernel'), ['collector_down'], /kernel has a fault/],
   [down('chrony_config'), [], /^$/],

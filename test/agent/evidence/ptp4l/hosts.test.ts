@@ -79,8 +79,9 @@ test.for([
 describe.for(['card', 'unread card'])('a %s', (stamps) => {
   test.for([37_000, -37_000, 1500])('that is right does not vouch for a system clock %i ms off', (offsetMs) => {
     const host = ptpHost(stamps, { offsetMs });
-    expect(host.run('1m', keepingKernelFresh(host))).toEqual(['untrusted']);
     expect(host.health().offsetMs).toBeCloseTo(offsetMs, -2);
+    expect(host.run('1m', keepingKernelFresh(host))).toEqual(['untrusted']);
+    expect(host.events('slew')).toEqual([]);
   });
 
   test('that nothing copies: the system clock is refused as it drifts past the limit', () => {
@@ -123,6 +124,14 @@ describe.for(['software', 'card', 'unread card'])('with %s stamps', (stamps) => 
     Object.assign(host.other, { port: PORT, grandmaster: GPS, stuck: null });
     expect(host.run('3s')).toEqual(['holdover', 'ok']);
   });
+});
+
+test('a jump that unlocks the port is refused long before ptp4l steps', () => {
+  const host = ptpHost('software');
+  host.run('20s');
+  host.trueMs -= 30_000;
+  host.other.port = { ...PORT, isLocked: false };
+  expect(host.run('1s')).toEqual(['ok', 'untrusted']);
 });
 
 test('a phc2sys that outlives ptp4l is no successor, even after a restart of the agent', () => {

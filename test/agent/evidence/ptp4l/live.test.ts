@@ -32,6 +32,12 @@ describe.concurrent('ptp4l', () => {
     expect([...new Set(ptp4l.requests.map((request) => request.toString('hex', 44, 47)))]).toEqual(['000000']);
   });
 
+  test('that is out of sight, but has a socket, is missed', async ({ rig }) => {
+    const flags = ['--ptp4l-socket', servePtp4l(rig, HEALTHY).path, '--native', 'off'];
+    const agent = await rig.agent(flags);
+    await until(agent.health, ({ reasons }) => reasons.some(({ message }) => message.includes('--native auto')));
+  });
+
   test('is audited by doctor', async ({ rig }) => {
     const ptp4l = servePtp4l(rig, RUNS_FREE);
     const flags = ['--ptp4l-socket', ptp4l.path, '--journal', 'off', '--agent', `unix:${rig.folder}/none`];
@@ -46,7 +52,9 @@ describe.concurrent('ptp4l', () => {
     await why(rig.file('left-over', '')).toThrow(/nothing listens at .*ECONNREFUSED/);
     await why(servePtp4l(rig, HEALTHY).path, false).toThrow(/--native auto/);
     await why(servePtp4l(rig, null).path).toThrow(/frozen/);
-    await why(servePtp4l(rig, changed(HEALTHY, 'c000', 38, '00000000')).path).toThrow(/is the grandmaster.*--witness/);
+    await why(servePtp4l(rig, changed(HEALTHY, 'c000', 38, '00000000')).path).toThrow(
+      /is the PTP grandmaster.*--witness/,
+    );
   });
 
   test("takes chronyd's reference clock out while the grandmaster runs free, and once it has gone", async ({ rig }) => {
