@@ -136,8 +136,8 @@ export function readMessage(
   isLive = false,
 ): Pick<LogLine, 'form' | 'cause' | 'meaning'> | null {
   const text = message.replace(OWN_TIMESTAMP, '').trim();
-  for (const [form, matcher, read, cause = SENDERS[sender].cause] of (isLive && BESIDE_SENTINEL[sender]) ||
-    MESSAGES[sender]) {
+  const rows = (isLive && BESIDE_SENTINEL[sender]) || MESSAGES[sender];
+  for (const [form, matcher, read, cause = SENDERS[sender].cause] of rows) {
     const captures = matcher.exec(text)?.slice(1);
     if (captures) return { form: `${sender}:${form}`, cause, meaning: read(captures) };
   }

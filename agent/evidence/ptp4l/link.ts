@@ -10,6 +10,7 @@ import { type Domain, domainOf, encodeGet, SET_IDS, setIdOf } from './wire.ts';
 
 /** The read-only ones come first. linuxptp 3 has only the last. */
 export const USUAL_SOCKETS = ['/run/ptp/ptp4lro', '/run/ptp4lro', '/run/ptp/ptp4l', '/run/ptp4l'];
+const SILENT = "ptp4l's socket gives no answer: it is frozen, or in another network namespace";
 const DEADLINE_MS = 500;
 /** Every `domainNumber`, with a `transportSpecific` of 0 and of 1, which is gPTP. */
 const DOMAINS = 512;
@@ -19,12 +20,8 @@ function faultAt(path: string, code = ''): Fault {
     const fix = 'use the read-only socket of linuxptp 4, or the drop-in ptp-socket.conf';
     return new FaultOfPresent('not_permitted', `this user may not use ${path}: ${fix}`);
   }
-  return /^E[A-Z]+$/.test(code)
-    ? new Fault('unavailable', `nothing listens at ${path} (${code})`)
-    : new FaultOfPresent(
-        'unavailable',
-        `it takes the optional package koffi, and --native auto, to ask ptp4l at ${path}`,
-      );
+  if (/^E[A-Z]+$/.test(code)) return new Fault('unavailable', `nothing listens at ${path} (${code})`);
+  return new FaultOfPresent('unavailable', `asking at ${path} takes the optional package koffi, and --native auto`);
 }
 
 async function connect(paths: readonly string[], native: boolean): Promise<UnixDatagrams> {
@@ -36,11 +33,8 @@ async function connect(paths: readonly string[], native: boolean): Promise<UnixD
     if (!(link instanceof Fault)) return link;
     faults.push(link);
   }
-  const none = new Fault(
-    'unavailable',
-    `there is no socket at ${paths.at(-1)}: give --ptp4l-socket its uds_ro_address`,
-  );
-  throw faults.find(({ reason }) => reason === 'not_permitted') ?? faults[0] ?? none;
+  const none = `there is no socket at ${paths.at(-1)}: give --ptp4l-socket its uds_ro_address`;
+  throw faults.find(({ reason }) => reason === 'not_permitted') ?? faults[0] ?? new Fault('unavailable', none);
 }
 
 /** ptp4l drops a request for another domain without a word, and the unit hides which config it was started with. */
@@ -84,11 +78,7 @@ export function ptp4lAsker(
     try {
       const found = known ?? (await findDomain(link));
       const replies = found === null ? null : await askForSets(link, found);
-      if (!replies)
-        throw new FaultOfPresent(
-          'unavailable',
-          "ptp4l's socket gives no answer: it is frozen, or in another network namespace",
-        );
+      if (!replies) throw new FaultOfPresent('unavailable', SILENT);
       domain = found;
       return replies;
     } finally {

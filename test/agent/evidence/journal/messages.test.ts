@@ -138,3 +138,9 @@ test('lines come out whole however the bytes are cut, and an overlong one is cou
     }),
   );
 });
+
+test("ptp4l's step may be of a network card, so it counts only beside the sentinel", () => {
+  const line = '[106.819] master offset 1998795607 s1 freq +1000000 path delay    159173';
+  expect(readMessage('ptp4l', line, true)).toMatchObject({ cause: 'ptp4l', meaning: step(-1998.796, false) });
+  expect(readMessage('ptp4l', line)).toBeNull();
+});
