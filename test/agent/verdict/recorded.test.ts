@@ -31,6 +31,8 @@ const ENDS = {
   'card-sources-die': 'holdover',
   'grandmaster-runs-free': 'holdover',
   'syncs-stop': 'holdover',
+  // It ends inside the hold-down of ptp4l's step of 37 s.
+  'grandmaster-wrong-utc-offset': 'settling',
   'daemon-killed': 'holdover',
   'restarted-with-no-sources': 'holdover',
 };
@@ -67,7 +69,7 @@ test.for(RECORDINGS)('%s', (name) => {
   const beyondBound = answers.filter(({ safe, errorMs, errorBoundMs }) => safe && errorMs > errorBoundMs + 10);
   expect(beyondBound.filter(({ at }) => !(at >= wrongAt && at <= wrongAt + blindSeconds))).toEqual([]);
   // ntpd-rs does not correct every fault within its recording.
-  const ends = answers.at(-1).errorMs > 1000 ? 'untrusted' : (ENDS[fault] ?? 'ok');
+  const ends = ENDS[fault] ?? (answers.at(-1).errorMs > 1000 ? 'untrusted' : 'ok');
   expect(answers.at(-1)).toMatchObject({ state: ends, evidence: id });
   if (fault === 'none' || ENDS[fault] === 'holdover') expect(answers.filter(({ safe }) => !safe)).toEqual([]);
   expect(host.events('pause')).toHaveLength(Number(fault === 'pause'));
