@@ -18,6 +18,7 @@ import type { Counts } from './metrics/counts.ts';
 import { DAEMON_FAMILIES, type DaemonView } from './metrics/daemon.ts';
 import { VERDICT_FAMILIES, type VerdictView } from './metrics/verdict.ts';
 import type { History } from './page/history.ts';
+import { toTimeSource } from './time-source.ts';
 
 const USAGE_EVERY_MS = 1000;
 const EVENTS_ON_PAGE = 50;
@@ -60,10 +61,14 @@ export function answersFrom({
   let usage: ReturnType<typeof readUsage> | undefined;
   // A host that another daemon keeps is not missing chronyd.
   const lacksChrony = () => (engine.state.lastReport?.daemon ?? 'chrony') !== 'chrony';
+  // While the daemon is not synchronised, a reason says it.
+  const caveats = (report = followedReport(engine.state)) =>
+    report?.status === 'synchronised' && report.caveat ? [report.caveat] : [];
   const problems = () => [
     ...statuses
       .filter(({ name }) => !(name.startsWith('chrony') && lacksChrony()))
       .flatMap(({ name, fault }) => (fault ? [{ collector: name, message: fault.message }] : [])),
+    ...caveats().map(({ message, fix }) => ({ collector: 'ptp', message: `${message}; ${fix}` })),
     ...folder.damage.map((message) => ({ collector: 'store', message })),
   ];
 
@@ -96,7 +101,10 @@ export function answersFrom({
       });
       return { hostname: hostname(), runId: recorder.runId, files: recorder.read(range) };
     },
-    liveness: () => ({ alive: true, agentVersion: VERSION, stateDir: folder.path, problems: problems() }),
+    liveness: () => ({
+      ...{ alive: true, agentVersion: VERSION, stateDir: folder.path, problems: problems() },
+      sources: followedReport(engine.state)?.sources?.map(toTimeSource) ?? [],
+    }),
 
     async metrics() {
       const now = engine.now();

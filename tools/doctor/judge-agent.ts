@@ -6,8 +6,17 @@ import { type DoctorFinding, finding, warningIf } from './catalogue.ts';
 export function judgeAgent(health: Health, problems: Liveness['problems']): DoctorFinding[] {
   return [
     ...judgeVerdict(health),
+    ...judgeReach(health),
     ...problems.filter((problem) => problem && isWorthANote(problem.collector, health)).map(judgeProblem),
   ];
+}
+
+/** The agent may be shut out of a daemon that this user can ask. In any other state, its verdict says so. */
+function judgeReach({ state, reasons, errorBoundMs }: Health): DoctorFinding[] {
+  const reason = state === 'ok' && reasons.find(({ code }) => code === 'daemon_unreachable');
+  if (!reason) return [];
+  const fix = 'mend what the agent names, and restart it';
+  return [finding('daemon_unreachable', warningIf(errorBoundMs === null), `the agent says: ${reason.message}`, fix)];
 }
 
 function judgeVerdict({ safe, state, reasons, retryAfterMs, holdoverRemainingMs }: Health): DoctorFinding[] {
@@ -28,6 +37,7 @@ function judgeVerdict({ safe, state, reasons, retryAfterMs, holdoverRemainingMs 
 function judgeProblem({ collector, message }: Liveness['problems'][number]): DoctorFinding {
   const fix = "mend what the agent names, or change the agent's flags";
   if (collector === 'journal') return finding('journal_unreadable', 'warning', `the agent says: ${message}`, fix);
+  if (collector === 'ptp') return finding('ptp_not_read', 'info', `the agent says: ${message}`, fix);
   if (collector === 'resample') {
     const open =
       "let the agent send UDP to the daemon's servers (under systemd, from port 9723: see clockwarden.socket)";

@@ -11,10 +11,12 @@ export function judgeOtherClock(
   { pendingMs, errorBoundMs }: Assessment,
 ): DoctorFinding[] {
   const { name, statusCommand } = daemon;
+  const { caveat } = report;
   const see = `see why with "${statusCommand}"`;
   if (pendingMs && Math.abs(pendingMs) >= DEFAULT_STEP_THRESHOLD_MS) {
     const message = `the last samples call for moving the clock ${formatStep(-pendingMs)}, which ${name} has not done yet`;
     const fix =
+      caveat?.fix ??
       'hold back work that depends on the time, and check against another host whether the sources or this clock moved';
     return [finding('correction_pending', warningIf(Math.abs(pendingMs) > DEFAULT_MAX_ERROR_MS), message, fix)];
   }
@@ -23,8 +25,9 @@ export function judgeOtherClock(
     return [finding('local_reference', 'warning', message, `give ${name} a source that answers`)];
   }
   if (errorBoundMs === null) {
-    const message = `${name} is not synchronised, so the clock's error is not known`;
-    return [finding('not_synchronised', 'warning', message, `if it has just started, wait a minute; otherwise ${see}`)];
+    const message = `${name} is not synchronised, so the clock's error is not known${caveat ? `: ${caveat.message}` : ''}`;
+    const fix = caveat?.fix ?? `if it has just started, wait a minute; otherwise ${see}`;
+    return [finding('not_synchronised', 'warning', message, fix)];
   }
   const message = `the clock may be wrong by up to ${formatDuration(errorBoundMs)}, and programs are refused past 1 s`;
   return errorBoundMs > DEFAULT_MAX_ERROR_MS ? [finding('error_bound_exceeded', 'warning', message, see)] : [];
