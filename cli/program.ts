@@ -50,6 +50,8 @@ const agentFlags = () => [
   agentFlag('--ntpd-address <address>', 'HOST:PORT of ntpd or ntpsec (default: 127.0.0.1:123)'),
   agentFlag('--ntpd-rs-socket <path>', "ntpd-rs's observation socket (default: /run/ntpd-rs/observe)"),
   agentFlag('--dbus-socket <path>', 'the system bus, for systemd-timesyncd (default: /run/dbus/system_bus_socket)'),
+  agentFlag('--ptp4l-socket <path>', "ptp4l's management socket (default: the usual ones, read-only first)"),
+  agentFlag('--ptp-clock <device>', "the clock of ptp4l's network card, as in /dev/ptp0"),
   agentFlag('--chrony-address <address>', 'HOST:PORT or unix:PATH (default: port 323 on both loopback addresses)'),
   agentFlag('--chrony-transport <transport>', 'auto uses chronyc where it is installed', ['auto', 'udp', 'chronyc']),
   agentFlag('--chrony-interval <duration>', 'the time between polls of the time daemon, whichever it is', '1s'),

@@ -155,15 +155,16 @@ groups:
           runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clocktoofewsources
       - alert: ClockFalseticker
         expr: |-
-          label_replace(clockwarden_source_offset_seconds{job="clockwarden"}
-          and ignoring (source_state) clockwarden_source_reach_ratio{job="clockwarden", source_state="falseticker"},
+          label_replace((clockwarden_source_offset_seconds{job="clockwarden"} * ignoring (configured_name, source_state) group_left (configured_name) clockwarden_source_info{job="clockwarden"}
+          or ignoring (configured_name) clockwarden_source_offset_seconds{job="clockwarden"})
+          and ignoring (source_state, configured_name) clockwarden_source_reach_ratio{job="clockwarden", source_state="falseticker"},
           "source_name", "$1", "source_address", "(.*)")
         for: 15m
         labels:
           severity: warning
           service: clockwarden
         annotations:
-          summary: The source {{ $labels.source_address }} of {{ $labels.instance }} disagrees with the others, by {{ $value | humanizeDuration }}
+          summary: The source {{ $labels.source_address }}{{ with $labels.configured_name }} ({{ . }}){{ end }} of {{ $labels.instance }} disagrees with the others, by {{ $value | humanizeDuration }}
           runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clockfalseticker
       - alert: ClockHoldoverRunningOut
         expr: 'clockwarden_holdover_remaining_seconds{job="clockwarden"} < 14400 # threshold: holdover'
@@ -230,7 +231,7 @@ groups:
           runbook_url: file:///usr/share/doc/clockwarden/docs/runbooks.md#clockpaused
       - alert: ClockCollectorDown
         expr: |-
-          sum without (reason) (clockwarden_collector_errors_total{job="clockwarden"}) and clockwarden_collector_up{job="clockwarden", collector!~"chrony|ntpd|ntpd-rs|timesyncd|resample"} == 0
+          sum without (reason) (clockwarden_collector_errors_total{job="clockwarden"}) and clockwarden_collector_up{job="clockwarden", collector!~"chrony|ntpd|ntpd-rs|timesyncd|ptp4l|resample"} == 0
           unless ignoring (reason) clockwarden_collector_errors_total{job="clockwarden", collector="chrony_config", reason="malformed"} == 0
         for: 15m
         labels:

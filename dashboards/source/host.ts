@@ -4,7 +4,7 @@ import {
   DashboardLinkBuilder,
   DashboardLinkType,
 } from '@grafana/grafana-foundation-sdk/dashboard';
-import { selecting } from '../../rules/source/queries.ts';
+import { selecting, withSourceName } from '../../rules/source/queries.ts';
 import {
   DATA_SOURCE,
   fixedColour,
@@ -150,7 +150,9 @@ const panels = [
     unit: 's',
     thresholds: ['red', [-1, 'green'], [1, 'red']],
     width: 8,
-    queries: { '{{source_address}}': own('source_offset_seconds') },
+    queries: {
+      '{{source_address}} {{configured_name}}': withSourceName(own('source_offset_seconds'), own('source_info')),
+    },
   }),
 
   tablePanel({
@@ -161,7 +163,7 @@ const panels = [
     width: 12,
     empty: 'The time daemon lists no sources',
     queries: {
-      reach: `max by (source_address, source_state) (${own('source_reach_ratio')})`,
+      reach: `max by (source_address, configured_name, source_state) ${withSourceName(own('source_reach_ratio'), own('source_info'))}`,
     },
   }),
   tablePanel({

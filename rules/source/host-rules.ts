@@ -1,7 +1,7 @@
 import { DAEMON_IDS } from '../../base/health.ts';
 import { refusal, SILENT_SINCE, STAYS_SAFE } from './details.ts';
 import { type Alert, COUNT, type Group, HOST, SHARE, TIME } from './group.ts';
-import { rise, type Select } from './queries.ts';
+import { rise, type Select, withSourceName } from './queries.ts';
 import type { Threshold } from './thresholds.ts';
 
 /** The agent tries its silent servers again for 6.4 minutes, so an outage that is over by then pages nobody. */
@@ -92,12 +92,12 @@ unless ${withReason('daemon_unreachable')}`,
       },
       ClockFalseticker: {
         // Routes may match on source_name, which chrony_exporter's series have.
-        expr: `label_replace(${select('clockwarden_source_offset_seconds')}
-and ignoring (source_state) ${select('clockwarden_source_reach_ratio', 'source_state="falseticker"')},
+        expr: `label_replace(${withSourceName(select('clockwarden_source_offset_seconds'), select('clockwarden_source_info'))}
+and ignoring (source_state, configured_name) ${select('clockwarden_source_reach_ratio', 'source_state="falseticker"')},
 "source_name", "$1", "source_address", "(.*)")`,
         for: '15m',
         severity: 'warning',
-        summary: `The source {{ $labels.source_address }} of ${HOST} disagrees with the others, by ${TIME}`,
+        summary: `The source {{ $labels.source_address }}{{ with $labels.configured_name }} ({{ . }}){{ end }} of ${HOST} disagrees with the others, by ${TIME}`,
       },
       ClockHoldoverRunningOut: {
         expr: `${select('clockwarden_holdover_remaining_seconds')} < ${threshold('holdover')}`,

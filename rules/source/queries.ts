@@ -25,3 +25,8 @@ export function skewFromPrometheus(select: Select): string {
 
 /** That figure, as the rules record it. Over a range, timestamp() takes seconds for a thousand hosts. */
 export const SKEW = 'instance:clockwarden_skew_from_prometheus_seconds:least';
+
+/** A source's series, with the label configured_name where the daemon's config names it. */
+export const withSourceName = (series: string, info: string): string =>
+  `(${series} * ignoring (configured_name, source_state) group_left (configured_name) ${info}
+or ignoring (configured_name) ${series})`;

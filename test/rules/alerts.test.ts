@@ -303,10 +303,16 @@ const SCENARIOS = {
     fires({ ClockTooFewSources: ['host0 reaches 2 of its time sources, and it takes 3 to outvote a wrong one'] });
   },
   async 'a falseticker'({ run, fires }, host) {
+    host.chronyd.sources[2].givenName = 'c.example';
     host.chronyd.jumpSources(-5000, 1);
     await run('16m');
-    const source = { instance: 'host0', source_address: '10.0.0.3', source_name: '10.0.0.3' };
-    fires({ ClockFalseticker: ['The source 10.0.0.3 of host0 disagrees with the others, by 5s', source] });
+    const source = {
+      instance: 'host0',
+      source_address: '10.0.0.3',
+      source_name: '10.0.0.3',
+      configured_name: 'c.example',
+    };
+    fires({ ClockFalseticker: ['The source 10.0.0.3 (c.example) of host0 disagrees with the others, by 5s', source] });
   },
   async 'chronyd stops'({ run, fires, targets }, host) {
     host.chronyd.stop();

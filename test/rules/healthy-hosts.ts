@@ -28,7 +28,7 @@ export function hostWithReference(servers) {
 
 /** One source, the grandmaster, which is no server. The verdict knows no daemon by name, so any can speak for it. */
 const ptp = (host) => ({
-  daemon: POLICY.daemons.find(({ name }) => name === 'ptp4l') ?? POLICY.daemons.at(-1),
+  daemon: POLICY.daemons.find(({ name }) => name === 'ptp4l'),
   sources: [],
   report() {
     const [name, timeMs, { errorMs: offsetMs }] = ['001122.fffe.334455', host.wallMs, host];

@@ -35,7 +35,7 @@ test('the collector of the audit is confined too, and systemd has no complaint a
   expect(Number(/exposure level.*: (\S+)/.exec(stdout)[1])).toBeLessThanOrEqual(1.5);
 });
 
-test.for(['remote-scraper', 'chrony-socket-debian', 'chrony-socket-rhel', 'clockbound'])(
+test.for(['remote-scraper', 'chrony-socket-debian', 'chrony-socket-rhel', 'clockbound', 'ptp-socket', 'ptp-clock'])(
   'systemd has no complaint about the units with %s',
   async (dropIn, { rig }) => {
     const copy = (from, to) =>

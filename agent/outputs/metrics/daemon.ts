@@ -1,5 +1,6 @@
-import { byLabel, type Family, seconds, single } from '../../../base/metric-family.ts';
+import { byLabel, type Family, type Series, seconds, single } from '../../../base/metric-family.ts';
 import { type DaemonReport, LEAP_STATUSES, pollsAnswered, SOURCE_STATES } from '../../verdict/daemon-report.ts';
+import { toTimeSource } from '../time-source.ts';
 
 export interface DaemonView {
   /** Of the daemon that is followed, while it answers. */
@@ -33,6 +34,16 @@ export const DAEMON_FAMILIES: readonly Family<DaemonView>[] = [
       report?.sources
         ?.filter(({ isAveraged, role }) => isAveraged && role !== 'ignored')
         .map(({ name, reach }) => [Number(reach !== 0), name]) ?? [],
+  },
+  {
+    name: 'clockwarden_source_info',
+    help: "1 for each source that the daemon's config gives by a name.",
+    labels: ['source_address', 'configured_name'],
+    read: ({ report }) =>
+      report?.sources?.flatMap((source): Series[] => {
+        const { name } = toTimeSource(source);
+        return name ? [[1, source.name, name]] : [];
+      }) ?? [],
   },
   {
     name: 'clockwarden_source_reach_ratio',

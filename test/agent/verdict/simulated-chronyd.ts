@@ -111,10 +111,19 @@ export class SimulatedChronyd {
   }
 
   reports() {
-    const sources = this.sources.map(({ name, state, reach, sample }) => {
+    const sources = this.sources.map(({ name, givenName, state, reach, sample }) => {
       const ageMs = sample && Math.floor((this.#estimateMs - sample.takenMs) / 1000) * 1000;
       const seen = sample && { ...sample, errorMs: SOURCE_ERROR_MS, ageMs: ageMs < 0 ? null : ageMs };
-      return { name, state, reach, mode: 'client', stratum: 2, pollLog2: Math.log2(this.pollSeconds), sample: seen };
+      return {
+        name,
+        givenName,
+        state,
+        reach,
+        mode: 'client',
+        stratum: 2,
+        pollLog2: Math.log2(this.pollSeconds),
+        sample: seen,
+      };
     });
     return { tracking: this.#tracking(), sources: this.sourcesClosed ? null : sources };
   }
