@@ -142,6 +142,8 @@ describe.runIf(process.env.KUBERNETES_WORK)('in a cluster', { timeout: 300_000 }
   });
 
   test('"restricted" admits the documented pod and the CronJob, and refuses a hostPath', async () => {
+    const auditJob = join(ROOT, 'kubernetes/audit-cronjob.yaml');
+    await cluster.kubectl(['apply', '-n', 'app', '--warnings-as-errors', '--dry-run=server', '-f', auditJob]);
     await cluster.kubectl(['apply', '-n', 'app', '--warnings-as-errors', '-f', join(ROOT, 'kubernetes/cronjob.yaml')]);
     const pod = documented('docs/kubernetes.md', 'Pod');
     await cluster.apply(pod, '-n app --dry-run=server ');

@@ -110,6 +110,23 @@ test("under the unit every collector works, and a real step is chronyd's", async
   assert.equal(JSON.parse(seen).state, 'ok');
 });
 
+test('the timer collects, and its archive shows the step', async (t) => {
+  const unit = 'clockwarden-audit-collect';
+  assert.equal(await property('UnitFileState', `${unit}.timer`), 'disabled');
+  // A purge leaves the archive, which is the operator's.
+  t.after(() => sh(`systemctl disable --now ${unit}.timer; systemctl clean --what=state ${unit}`));
+  await sh(`systemctl enable --now ${unit}.timer`);
+  const head = await until(
+    async () => /\b[0-9a-f]{64}\b/.exec(await sh(`journalctl -t ${unit} -o cat`))[0],
+    undefined,
+    SLOW,
+  );
+  await until(async () => (await property('ActiveState', unit)) === 'inactive');
+  const audit = `clockwarden audit --archive /var/lib/clockwarden-audit --head ${head} --from 1h --limit 1s --json`;
+  const { hosts, archive } = JSON.parse(await sh(`${audit} || true`));
+  assert.deepEqual([hosts.map(({ result }) => result), archive.problems], [['exceeded'], []]);
+});
+
 test('override takes sudo, and status does not', async () => {
   writeFileSync('/etc/sudoers.d/test', 'nobody ALL=(root) NOPASSWD: /usr/bin/clockwarden\n');
   await assert.rejects(sh(`${AS_NOBODY} clockwarden override unsafe --for 5m`), /exited with 2: .*with sudo/);
