@@ -1,6 +1,7 @@
 // Gathers what the doctor judges. Each read has a deadline, and they all run at once.
 
 import { toDaemonReport } from '../../agent/evidence/chrony/adapter.ts';
+import { refclockDevice } from '../../agent/evidence/chrony/config/roles.ts';
 import { endpointOf } from '../../agent/evidence/chrony/endpoint.ts';
 import { withGivenNames } from '../../agent/evidence/chrony/given-names.ts';
 import type { Activity, Source, Tracking } from '../../agent/evidence/chrony/reports.ts';
@@ -76,7 +77,8 @@ export async function readHost(settings: HostSettings, askAgent: () => Promise<A
   const [chrony, guest, journal, agent] = await Promise.all(reads);
   const readings = { settings, daemons, config, chrony, guest, journal, agent };
   if (chrony instanceof Fault) return { ...readings, ...(await readOthers(settings)) };
-  const fed = await withoutBadFeeds(settings)(toDaemonReport(chrony.tracking, chrony.sources));
+  const check = withoutBadFeeds(settings, (name) => refclockDevice(config instanceof Fault ? null : config, name));
+  const fed = await check(toDaemonReport(chrony.tracking, chrony.sources));
   return { ...readings, other: null, fed };
 }
 

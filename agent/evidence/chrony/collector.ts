@@ -1,6 +1,7 @@
 import { renderer } from '../../../base/metric-family.ts';
 import type { Collector, CollectorContext } from '../collector.ts';
 import { withoutBadFeeds } from '../ptp4l/feeds.ts';
+import { refclockDevice } from './config/roles.ts';
 import { endpointOf } from './endpoint.ts';
 import { CHRONY_EXPORTER_FAMILIES } from './exporter-metrics.ts';
 import { CHRONY_FAMILIES } from './metrics.ts';
@@ -18,7 +19,7 @@ export function collectChrony(
     intervalMs: chronyIntervalMs,
     expected: chronyAddress !== null || settings.daemons.length === 1,
     config: () => boot.chronyConfig,
-    check: withoutBadFeeds(settings),
+    check: withoutBadFeeds(settings, (name) => refclockDevice(boot.chronyConfig, name)),
   });
   const render = renderer([...CHRONY_FAMILIES, ...CHRONY_EXPORTER_FAMILIES]);
   let rendered: { readonly view: ChronyView; readonly text: Promise<string> } | null = null;

@@ -56,7 +56,7 @@ interface Offset {
 const overlap = (a: Offset, b: Offset): boolean => Math.abs(a.offsetMs - b.offsetMs) <= a.errorMs + b.errorMs;
 
 /** ptp4l's own clock against UTC, at the last Sync. */
-function ownOffset(sets: DataSets, reference: Reference): Offset {
+export function ownOffset(sets: DataSets, reference: Reference): Offset {
   const { sync, port, grandmaster, isSystemClock, appliedUtcOffsetS } = sets;
   const appliedMs = isSystemClock && grandmaster.isTai ? appliedUtcOffsetS * 1e3 : 0;
   // All of the round trip may have been spent in one direction. A fast slew can make the delay negative.

@@ -17,6 +17,10 @@ function refclockName({ args }: Directive, index: number): string {
   return place > 0 ? (args[place + 1] ?? '').slice(0, 4) : `${args[0]?.slice(0, 3)}${index}`;
 }
 
+export const refclockDevice = (config: ChronyConfig | null, wanted: string): string | undefined =>
+  config?.directives.filter(({ name }) => name === 'refclock').find((one, index) => refclockName(one, index) === wanted)
+    ?.args[1];
+
 interface Options extends Record<'noselect' | 'trust' | 'require', boolean> {
   /** Null if a plain reply would not be the one that chronyd takes. */
   readonly port: number | null;

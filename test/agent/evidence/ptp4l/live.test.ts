@@ -1,5 +1,8 @@
 // The agent, status and doctor, against a socket that answers as the real ptp4l did.
+import { mkdirSync } from 'node:fs';
 import { describe, expect } from 'vitest';
+import { parseDirectives } from '../../../../agent/evidence/chrony/config/directives.ts';
+import { refclockDevice } from '../../../../agent/evidence/chrony/config/roles.ts';
 import { withoutBadFeeds } from '../../../../agent/evidence/ptp4l/feeds.ts';
 import { ptp4lLooker, readPtp4l } from '../../../../agent/evidence/ptp4l/reader.ts';
 import { decodeSets } from '../../../../agent/evidence/ptp4l/wire.ts';
@@ -16,6 +19,14 @@ const changed = ([look], id, at, hex) => {
   const change = (reply) => reply.slice(0, 108 + at * 2) + hex + reply.slice(108 + at * 2 + hex.length);
   return [{ replies: look.replies.map((reply) => (reply.slice(104, 108) === id ? change(reply) : reply)) }];
 };
+const CARD = recording('ptp4l-card-none').at(-1).reply;
+const nanoseconds = (ms) => (ms * 1e6).toString(16).padStart(16, '0');
+const source = (name, state) => ({ name, state, reach: 255, sample: { adjustedMs: 0, errorMs: 0 } });
+const following = (name) => ({
+  status: 'synchronised',
+  offsetMs: 0,
+  sources: [source(name, 'sync'), source('192.0.2.1', 'outlier')],
+});
 
 describe.concurrent('ptp4l', () => {
   test('is found in its domain, followed, and only ever read', async ({ rig }) => {
@@ -59,19 +70,63 @@ describe.concurrent('ptp4l', () => {
 
   test("takes chronyd's reference clock out while the grandmaster runs free, and once it has gone", async ({ rig }) => {
     const ptp4l = servePtp4l(rig, HEALTHY);
-    const check = withoutBadFeeds(settingsFor(ptp4l.path));
-    const source = (name, state) => ({ name, state, reach: 255, sample: {} });
-    const report = { status: 'synchronised', sources: [source('PHC0', 'sync'), source('192.0.2.1', 'outlier')] };
+    const check = withoutBadFeeds(settingsFor(ptp4l.path), () => undefined);
+    const report = following('PTP0');
     const without = { status: 'unsynchronised', sources: [{ reach: 0, sample: null }, report.sources[1]] };
-    expect(await check(report)).toEqual(report);
+    expect(await check(report)).toMatchObject({ status: 'synchronised', sources: [{ reach: 255 }, { reach: 255 }] });
     ptp4l.poll = RUNS_FREE;
     expect(await check(report)).toMatchObject({ ...without, caveat: { message: expect.stringMatching(/runs free/) } });
-    const unused = { ...report, sources: [source('PHC0', 'outlier'), source('192.0.2.1', 'sync')] };
+    const unused = { ...report, sources: [source('PTP0', 'outlier'), source('192.0.2.1', 'sync')] };
     expect((await check(unused)).status).toBe('synchronised');
     ptp4l.poll = null;
     expect(await check(report)).toMatchObject(without);
     // As with a hypervisor's clock, on a host with no ptp4l.
-    expect(await withoutBadFeeds(settingsFor(rig.path('none')))(report)).toEqual(report);
+    expect(await withoutBadFeeds(settingsFor(rig.path('none')), () => undefined)(report)).toEqual(report);
+  });
+});
+
+describe('a reference clock of chronyd', () => {
+  // The socket stamps each Sync by this host's clock. So a card that is right by TAI stands for a chronyd 37 s ahead.
+  const RIGHT_MS = 37_000;
+  test.for([
+    ['is right', CARD, RIGHT_MS, 'synchronised'],
+    ['takes TAI for UTC', CARD, 0, 'unsynchronised'],
+    ['is 2 s behind', CARD, RIGHT_MS + 2000, 'unsynchronised'],
+    ['has had no Sync for an hour', CARD, RIGHT_MS - 3600_000, 'unsynchronised'],
+    ['is 30 s ahead, as ptp4l knows', changed(CARD, 'c000', 0, nanoseconds(30_000)), RIGHT_MS, 'unsynchronised'],
+    [
+      'has no path measured',
+      changed(changed(CARD, '2004', 10, '08'), '2001', 10, nanoseconds(0)),
+      RIGHT_MS,
+      'unsynchronised',
+    ],
+  ])('is judged at the first look, if it %s', async ([, poll, offsetMs, status], { rig }) => {
+    const check = withoutBadFeeds(settingsFor(servePtp4l(rig, poll).path), () => undefined);
+    expect((await check({ ...following('PHC0'), offsetMs })).status).toBe(status);
+  });
+
+  test("has the card's offset and the grandmaster's accuracy in its error", async ({ rig }) => {
+    const poll = changed(changed(CARD, 'c000', 0, nanoseconds(2000)), '2002', 20, '2f');
+    const check = withoutBadFeeds(settingsFor(servePtp4l(rig, poll).path), () => undefined);
+    const { sources } = await check({ ...following('PHC0'), offsetMs: RIGHT_MS });
+    expect(sources[0].sample.errorMs).toBeCloseTo(3000, -2);
+  });
+
+  test.for([
+    ['PHC0', 'PHC /dev/ptp_hyperv poll 3', 'hardware', 'synchronised'],
+    ['PTP', 'PHC /dev/ptp_ena refid PTP', 'hardware', 'synchronised'],
+    ['PHC0', 'PHC /dev/ptp0:nocrossts', 'hardware', 'synchronised'],
+    ['PHC0', 'PHC /dev/ptp1', 'software', 'synchronised'],
+    ['PHC0', 'PHC /dev/ptp1', 'hardware', 'unsynchronised'],
+  ])('with no good grandmaster, %s of "%s" under %s stamps is %s', async ([name, line, stamps, status], { rig }) => {
+    for (const [device, ppb] of Object.entries({ ptp0: 0, ptp1: 62_499_999 })) {
+      mkdirSync(rig.path(`sys/class/ptp/${device}`), { recursive: true });
+      rig.file(`sys/class/ptp/${device}/max_adjustment`, `${ppb}\n`);
+    }
+    const ptp4l = servePtp4l(rig, stamps === 'software' ? RUNS_FREE : changed(CARD, '2002', 19, 'f8'));
+    const config = { directives: parseDirectives(`refclock ${line}`, 'chrony.conf') };
+    const check = withoutBadFeeds(settingsFor(ptp4l.path), (one) => refclockDevice(config, one), rig.folder);
+    expect((await check(following(name))).status).toBe(status);
   });
 });
 
