@@ -3,11 +3,11 @@ import { STATES, type State } from '../../base/health.ts';
 import type { Range } from '../fleet/history.ts';
 import type { Period } from './period.ts';
 import { periodsOf } from './periods.ts';
-import { CHART_COLUMNS, columnAt, type Question } from './question.ts';
+import { CHART_COLUMNS, columnAt, namesOf, type Question } from './question.ts';
 import type { HostRecord } from './record.ts';
 
-/** The worst first. */
-export const RESULTS = ['exceeded', 'not_proved', 'within'] as const;
+/** The worst first. `apart`: none of its time was judged. */
+export const RESULTS = ['exceeded', 'not_proved', 'within', 'apart'] as const;
 
 export interface HostAudit {
   readonly hostname: string | null;
@@ -34,7 +34,7 @@ const lengthOf = (periods: readonly Range[]): number => periods.reduce((sum, one
 /** `host` is its name in the report, by which a maintenance window finds it. */
 export function auditHost(host: string, record: HostRecord, question: Question): HostAudit {
   const { fromMs, toMs } = question;
-  const windows = question.exceptions.filter(({ hosts }) => hosts.includes('*') || hosts.includes(host));
+  const windows = question.exceptions.filter(({ hosts }) => namesOf(host).some((name) => hosts.includes(name)));
   const { periods, bridges } = periodsOf(record, question, windows);
   const timeIn = (kind: Period['kind']) => lengthOf(periods.filter((period) => period.kind === kind));
   const [withinMs, excursionMs, gapMs] = [timeIn('within'), timeIn('excursion'), timeIn('gap')];
@@ -44,7 +44,7 @@ export function auditHost(host: string, record: HostRecord, question: Question):
   const isProvisional = last?.isDated && last.confirmedMs < toMs && last.endMs >= toMs;
   return {
     hostname: record.hostname,
-    result: excursionMs > 0 ? 'exceeded' : gapMs > 0 ? 'not_proved' : 'within',
+    result: excursionMs > 0 ? 'exceeded' : gapMs > 0 ? 'not_proved' : withinMs > 0 ? 'within' : 'apart',
     worstBoundMs: judged.map(({ worstBoundMs }) => worstBoundMs).reduce(larger, null),
     worstOffsetMs: judged.map(({ worstOffsetMs }) => worstOffsetMs).reduce(larger, null),
     ...{ withinMs, excursionMs, gapMs, apartMs: timeIn('apart'), bridgedMs: lengthOf(bridges) },

@@ -19,7 +19,7 @@ export function holesIn(stretches: readonly (Stretch | null)[], limitMs: number)
       continue;
     }
     const before = last?.isDated && !isDamaged && last.endMs >= (next.seam?.afterMs ?? Infinity) ? last : null;
-    const explained = next.isDated ? [...restartBefore(next, before, limitMs), ...rebootBefore(next)] : [];
+    const explained = next.isDated ? [...restartBefore(next, before, limitMs), ...rebootBefore(next, last)] : [];
     holes.push(...explained);
     if (last?.isDated) {
       const isSameRun = next.runId === last.runId;
@@ -43,10 +43,12 @@ function restartBefore(next: Interval, last: Interval | null, limitMs: number): 
 }
 
 /** With no word from the journal, the machine may have run on until the moment that it booted. */
-function rebootBefore({ seam, endMs, upMs }: Interval): Period[] {
+function rebootBefore({ seam, endMs, upMs }: Interval, last: Interval | null): Period[] {
   const bootMs = endMs - upMs;
   if (seam?.kind !== 'reboot' || seam.afterMs === null || bootMs < seam.afterMs) return [];
   const downMs = Math.min(bootMs, seam.afterMs + (seam.ranOnMs ?? Infinity));
+  // It was seen running after that, so its disk has lost that time, as by a return to a snapshot.
+  if (last?.isDated && last.endMs > downMs + DATE_SLACK_MS) return [];
   const shutdown = downMs - seam.afterMs <= UNWATCHED_MS ? [unmeasured('shutdown', seam.afterMs, downMs)] : [];
   return [...shutdown, unmeasured('off', downMs, bootMs)];
 }
@@ -61,7 +63,12 @@ export function absencesOf({ stays, scraped }: HostRecord, dated: readonly Inter
   for (const { fromMs, toMs } of stays) {
     const firstMs = recorded.reduce((ms, one) => (one.toMs > fromMs ? Math.min(ms, one.fromMs) : ms), Infinity);
     const lastMs = seen.reduce((ms, one) => (one.fromMs <= toMs ? Math.max(ms, one.toMs) : ms), -Infinity);
-    absences.push(unmeasured('absent', leftMs, fromMs));
+    // A host that comes back in the same boot was up all along: only its agent was missing, and with it the target.
+    const [before, after] = [
+      dated.findLast(({ startMs }) => startMs <= leftMs),
+      dated.find(({ endMs }) => endMs >= fromMs),
+    ];
+    if (!before?.boot || before.boot !== after?.boot) absences.push(unmeasured('absent', leftMs, fromMs));
     if (firstMs - fromMs <= UNWATCHED_MS) absences.push(unmeasured('start_up', fromMs, firstMs));
     // Without its last scrape, nothing says that it was still well when it went down.
     const wasScraped = scraped.some(({ atMs }) => atMs <= toMs && toMs - atMs <= UNWATCHED_MS);

@@ -98,7 +98,7 @@ export function renderHtml(report: Report): string {
   const windows = table('windows', WINDOW_HEADINGS, windowRows(report));
   const apart = isFleet && table('periods', ['Host', ...PERIOD_HEADINGS], fleetRows(report, ['apart']));
   // In a fleet, a row says enough of the hosts that passed, but for the worst of them.
-  const shown = hosts.filter((_, index) => hosts[index - 1]?.result !== 'within');
+  const shown = hosts.filter((_, index) => !['within', 'apart'].includes(hosts[index - 1]?.result ?? ''));
   return html`${pageHead(PAGE_MARK, STYLE)}
 <body>
 <header class="${isWithin ? 'within' : 'failed'}"><h1>${label}</h1><p>${printable(text)}.</p><p>${formatRange(report)}</p></header>

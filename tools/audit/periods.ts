@@ -19,11 +19,14 @@ export function periodsOf(record: HostRecord, question: Question, windows: reado
   const absences = absencesOf(record, dated);
   const having = (reason: Reason) => [...holes, ...absences].filter(({ reasons }) => reasons[0] === reason);
   const bridges = holes.filter(({ kind }) => kind === 'within');
+  // What was found only after the range may have begun after it too.
+  const faultIn = (line: Interval) =>
+    line.startMs < toMs ? measured('excursion', line.sinceMs, line) : measured('gap', line.sinceMs, line, 'wide_bound');
 
   // Each layer takes only the time that those above it have left.
   const layers: Period[][] = [
     [unmeasured('future', nowMs, Infinity)],
-    found('exceeded', judged).map((line) => measured('excursion', line.sinceMs, line)),
+    found('exceeded', judged).map(faultIn),
     replaysIn(dated),
     found('wide_bound', judged).map((line) => measured('gap', line.sinceMs, line, 'wide_bound')),
     ...BLIND_REASONS.map((reason) => found(reason, judged).map((line) => unmeasured(reason, line.sinceMs, line.endMs))),
@@ -33,7 +36,7 @@ export function periodsOf(record: HostRecord, question: Question, windows: reado
     record.scraped.flatMap((scraped) => passesIn(scraped, limitMs)),
     ...(['off', 'shutdown', 'start_up', 'absent'] as const).map(having),
     // A host that boots into last week must not spoil last week, so these only explain time that has no answer anyway.
-    found('exceeded', undated).map((line) => measured('excursion', line.sinceMs, line)),
+    found('exceeded', undated).map(faultIn),
     [...undated, ...unmeasuredYet].map(({ startMs, endMs }) => unmeasured('no_bound', startMs, endMs)),
     having('damaged'),
     having('skipped'),

@@ -8,6 +8,9 @@ export interface Exception extends Readonly<Range> {
   readonly reason: string;
 }
 
+/** What a window may call a host: all, its name in the report, or that without its port. */
+export const namesOf = (host: string): string[] => ['*', host, host.replace(/:\d+$/, '')];
+
 export interface Question extends Readonly<Range> {
   readonly limitMs: number;
   /** The asker's own clock. */

@@ -34,7 +34,7 @@ export function reportOf(question: Question, findings: Findings, isFleet: boolea
   const isDamaged = !!chain?.problems.length;
   const hosts = findings.hosts
     .filter(wasThere)
-    .map((host): Host => (isDamaged && host.result === 'within' ? { ...host, result: 'not_proved' } : host))
+    .map((host): Host => (isDamaged && host.result !== 'exceeded' ? { ...host, result: 'not_proved' } : host))
     .sort(
       (a, b) =>
         RESULTS.indexOf(a.result) - RESULTS.indexOf(b.result) ||
@@ -45,9 +45,8 @@ export function reportOf(question: Question, findings: Findings, isFleet: boolea
   const { left } = take([question], asPeriods(question.exceptions.filter((window) => window.hosts.includes('*'))));
   const unseen = take(left, asPeriods(findings.unseen ?? [])).taken;
   const isWhole = unanswered.length === 0 && unseen.length === 0;
-  // A range that is all counted apart proves nothing.
-  const isWithin =
-    isWhole && hosts.every(({ result }) => result === 'within') && hosts.some(({ withinMs }) => withinMs > 0);
+  // The worst comes first. A range that is all counted apart proves nothing.
+  const isWithin = isWhole && hosts[0]?.result === 'within';
   return { ...question, isFleet, isWithin, hosts, unanswered, unseen, chain };
 }
 

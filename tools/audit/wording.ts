@@ -2,11 +2,17 @@
 import { formatDuration, formatExactly, formatOffset } from '../../base/text/duration.ts';
 import type { Range } from '../fleet/history.ts';
 import { APART_REASONS, GAP_REASONS, type Period } from './period.ts';
+import { namesOf } from './question.ts';
 import { type Host, iso, type Report } from './report.ts';
 
 export type Rows = string[][];
 
-export const RESULT_NAMES = { exceeded: 'EXCEEDED', not_proved: 'NOT PROVED', within: 'WITHIN' } as const;
+export const RESULT_NAMES = {
+  exceeded: 'EXCEEDED',
+  not_proved: 'NOT PROVED',
+  within: 'WITHIN',
+  apart: 'ALL APART',
+} as const;
 const NOTABLE_SKEW_MS = 1000;
 const MOST_SOURCES = 8;
 
@@ -26,12 +32,15 @@ export function headline(report: Report): [label: string, text: string] {
   const limit = `within ${formatExactly(limitMs)} of UTC`;
   const label = RESULT_NAMES[isWithin ? 'within' : worst?.result === 'exceeded' ? 'exceeded' : 'not_proved'];
   const passed = hosts.filter(({ result }) => result === 'within').length;
-  const count = `${passed} of ${hosts.length + unanswered.length} hosts`;
+  const apart = hosts.filter(({ result }) => result === 'apart').length;
+  const judged = hosts.length + unanswered.length - apart;
+  const count = `${passed} of ${judged} hosts`;
   if (chain?.problems.length) return [label, `the archive is damaged, so no host is proved to have stayed ${limit}`];
   if (unseen.length > 0) return [label, `${count} are proved to have stayed ${limit}, but there may have been others`];
-  if (!isWithin && passed === hosts.length + unanswered.length) return [label, 'no time in the range is left to judge'];
-  if (isFleet || !worst) return [label, `${count} are proved to have stayed ${limit}`];
-  const verb = { exceeded: 'did not stay', not_proved: 'is not proved to have stayed', within: 'stayed' }[worst.result];
+  if (judged === 0) return [label, 'no time in the range is left to judge'];
+  const more = apart > 0 ? `; ${apart} more had no time to judge` : '';
+  if (isFleet || !worst) return [label, `${count} are proved to have stayed ${limit}${more}`];
+  const verb = isWithin ? 'stayed' : worst.result === 'exceeded' ? 'did not stay' : 'is not proved to have stayed';
   return [label, `${worst.host} ${verb} ${limit}`];
 }
 
@@ -119,7 +128,7 @@ export const fleetRows = ({ hosts }: Report, kinds: readonly Period['kind'][]): 
 export const WINDOW_HEADINGS = ['Maintenance from (UTC)', 'To', 'Length', 'Hosts', 'Reason'];
 /** A name that fits no host is marked, since it is probably misspelt. */
 export function windowRows({ exceptions, hosts, fromMs, toMs }: Report): Rows {
-  const known = new Set(['*', ...hosts.map(({ host }) => host)]);
+  const known = new Set(['*', ...hosts.flatMap(({ host }) => namesOf(host))]);
   const names = (window: (typeof exceptions)[number]) =>
     window.hosts.map((name) => (known.has(name) ? name : `${name} (no such host)`)).join(', ');
   return exceptions
@@ -127,10 +136,14 @@ export function windowRows({ exceptions, hosts, fromMs, toMs }: Report): Rows {
     .map((window) => [...spanCells(window), names(window), window.reason]);
 }
 
+/** An address alone does not tell an auditor which machine it was. */
+const withHostname = ({ host, hostname }: Host): string =>
+  hostname && !host.includes(hostname) ? `${host} (${hostname})` : host;
+
 export const HOST_HEADINGS = ['Host', 'Result', 'Worst bound', 'Worst offset', 'Excursions', 'Gaps', 'Apart'];
 export function hostRows({ hosts, unanswered }: Report): Rows {
   const rows = hosts.map((host) => [
-    ...[host.host, RESULT_NAMES[host.result], orDash(host.worstBoundMs, formatExactly)],
+    ...[withHostname(host), RESULT_NAMES[host.result], orDash(host.worstBoundMs, formatExactly)],
     ...[orDash(host.worstOffsetMs, exactOffset), tally(host, 'excursion', host.excursionMs)],
     ...[tally(host, 'gap', host.gapMs), tally(host, 'apart', host.apartMs)],
   ]);

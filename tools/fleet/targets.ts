@@ -37,13 +37,6 @@ export const targetAt = (url: string): Target => ({ host: url.replace(/^https?:\
 export const prometheusOf = ({ prometheus, prometheusJob }: FleetFlags): Prometheus | null =>
   prometheus === undefined ? null : prometheusAt(prometheus, prometheusJob);
 
-/** Two targets can share an `instance`, and an archive must keep their records apart. */
-export const withOwnNames = (targets: readonly Target[]): Target[] =>
-  targets.map(({ host, url }, index) => {
-    const isFirst = targets.findIndex((other) => other.host === host) === index;
-    return { host: isFirst ? host : `${host} (${url})`, url };
-  });
-
 /** An agent that is named twice is asked once. */
 export async function readTargets(flags: FleetFlags) {
   const [{ agent = [], agentsFile }, prometheus] = [flags, prometheusOf(flags)];

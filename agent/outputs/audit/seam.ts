@@ -21,6 +21,7 @@ export function seamOf({ hostname, last, lastBoot }: Past, { bootId, steadySince
   // If the journal's last boot is not the record's, the machine has run without the agent in between.
   const isSameBoot = last.boot !== '' && lastBoot?.bootId.startsWith(last.boot);
   if (lastBoot && last.boot !== '' && !isSameBoot) return unknown;
-  const ranOnMs = lastBoot && isSameBoot ? Math.max(0, Math.ceil(lastBoot.monotonicMs - last.upMs)) : null;
-  return { ...known, kind: 'reboot', ranOnMs };
+  const ranOnMs = lastBoot && isSameBoot ? Math.ceil(lastBoot.monotonicMs - last.upMs) : -1;
+  // A journal that ends before the record does has missed the end of that boot.
+  return { ...known, kind: 'reboot', ranOnMs: ranOnMs < 0 ? null : ranOnMs };
 }

@@ -222,6 +222,84 @@ describe('collect', () => {
     ]);
   });
 
+  const ofAnother = (lines) => lines.map((line) => formatLine({ ...parseLine(line), runId: 'other' }));
+  const resultsOf = (folder, range) => judge(folder, range).hosts.map(({ result }) => result);
+
+  test('a host that takes over a listed address neither speaks for the one before, nor spoils its past', async ({
+    rig,
+  }) => {
+    const [host, folder] = [recordedHost(), rig.path('archive')];
+    let linesOf = (lines) => lines;
+    const agent = await stubAgent(rig, () => linesOf(host.lines()));
+    const collectAfter = (duration) => {
+      host.run(duration);
+      return collect(folder, { agent: [agent] }, () => Math.floor(host.trueMs));
+    };
+    await collectAfter('1m');
+    const takenMs = Math.floor(host.trueMs);
+    linesOf = ofAnother;
+    await collectAfter('1m');
+    expect(resultsOf(folder, { fromMs: takenMs + 5000, toMs: takenMs + 50_000 })).toEqual(['not_proved', 'within']);
+    expect(resultsOf(folder, { fromMs: host.beganMs, toMs: takenMs - 1000 })).toEqual(['within', 'within']);
+  });
+
+  test('an address that is given out again, after its host has left, is no gap', async ({ rig }) => {
+    const [host, folder] = [recordedHost(), rig.path('archive')];
+    let lines = host.lines;
+    const [reused, stays] = await Promise.all([stubAgent(rig, () => lines()), stubAgent(rig, host.lines)]);
+    const collectAfter = (duration, ...agent) => {
+      host.run(duration);
+      return collect(folder, { agent }, () => Math.floor(host.trueMs));
+    };
+    await collectAfter('1m', reused, stays);
+    await collectAfter('1m', stays);
+    host.run('2m');
+    const next = recordedHost({ start: new Date(host.trueMs).toISOString() });
+    lines = () => ofAnother(next.lines());
+    next.run('3m');
+    await collectAfter('3m', reused, stays);
+    const range = { fromMs: host.beganMs, toMs: Math.floor(host.trueMs - 5000) };
+    expect(resultsOf(folder, range)).toEqual(['within', 'within', 'within']);
+  });
+
+  test('of two hosts with one name, each keeps its record, and the scrapes of one prove nothing of the other', async ({
+    rig,
+  }) => {
+    const [host, folder] = [recordedHost(), rig.path('archive')];
+    let dead = null;
+    const twins = [];
+    for (const place of [0, 1]) twins.push(await stubAgent(rig, () => (twins[place] === dead ? null : host.lines())));
+    let listed = twins.toSorted((a, b) => a.localeCompare(b));
+    const prometheus = await serve(rig, ({ url }, response) => {
+      const labels = { job: 'clockwarden', instance: 'web' };
+      const { pathname, searchParams } = new URL(url, 'http://prometheus');
+      const [start, end] = ['start', 'end'].map((key) => Number(searchParams.get(key)));
+      const steps = () => Array.from({ length: 721 }, (_, step) => [start + ((end - start) * step) / 720, '1']);
+      const values = pathname.endsWith('range') ? steps() : [[host.trueMs / 1e3, '9999']];
+      const activeTargets = listed.map((twin) => ({ scrapeUrl: `http://${twin}/metrics`, labels }));
+      const result = [{ metric: { ...labels, limit: '0.1' }, values }];
+      response.end(JSON.stringify({ data: { activeTargets, result } }));
+    });
+    const collectNow = () => collect(folder, { prometheus }, () => Math.floor(host.trueMs));
+    await collectNow();
+    [dead, ...listed] = listed;
+    for (const _ of [1, 2]) {
+      host.run('1m');
+      await collectNow();
+    }
+    expect(judge(folder, { fromMs: host.beganMs, toMs: Math.floor(host.trueMs - 5000) }).hosts).toMatchObject([
+      { host: 'web', url: `http://${dead}`, result: 'not_proved' },
+      { host: `web (http://${listed[0]})`, result: 'within' },
+    ]);
+  });
+
+  test('a host that gives a number for its name does not damage the archive', async ({ rig }) => {
+    const folder = rig.path('archive');
+    const agent = await serve(rig, (_, response) => response.end('{"hostname":7,"monotonicMs":1,"lines":[]}'));
+    await collect(folder, { agent: [agent] });
+    expect(judge(folder, RANGE).chain.problems).toEqual([]);
+  });
+
   test.for([
     [['collect', '--into', 'FOLDER', '--agent', 'unix:FOLDER/none'], /holds other files, and no archive/],
     [['collect', '--into', 'FOLDER/notes.txt/a', '--agent', 'unix:FOLDER/none'], /--into: cannot write in .*ENOTDIR/],

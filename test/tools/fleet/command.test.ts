@@ -76,7 +76,7 @@ describe.concurrent('many agents', () => {
     expect(await ask('audit', ...range)).toMatchObject({
       status: 1,
       stdout: expect.stringMatching(
-        /^NOT PROVED +1 of 3 hosts .*\n.*\n\nHOST .*\nstranger +NO ANSWER .*\nblind +NOT PROVED .*\ngood +WITHIN /,
+        /^NOT PROVED +1 of 3 hosts .*\n.*\n\nHOST .*\nstranger +NO ANSWER .*\nblind.* NOT PROVED .*\ngood.* WITHIN /,
       ),
     });
     expect((await ask('status', '--prometheus-job', 'node')).stderr).toMatch(

@@ -6,7 +6,7 @@ import { errorCode, UsageError } from '../../../base/errors.ts';
 import { makeFolder } from '../../../base/files.ts';
 import { type Agent, askAll, type Unanswered } from '../../fleet/ask-all.ts';
 import { historyOf, lastScrapeOf, type Range } from '../../fleet/history.ts';
-import { type FleetFlags, prometheusOf, readTargets, type Target, withOwnNames } from '../../fleet/targets.ts';
+import { type FleetFlags, prometheusOf, readTargets, type Target } from '../../fleet/targets.ts';
 import { Draft } from './draft.ts';
 import * as format from './format.ts';
 
@@ -64,7 +64,7 @@ async function collectOnce(folder: string, flags: FleetFlags, atMs: number): Pro
       const { hostname, news } = await askNews(agent, last, entry.leftMs !== undefined);
       const copies = news.map((line) => (isWhole(line) ? `${line}\n` : format.toLine(format.DAMAGED, line)));
       const kept = news.some(isWhole) ? {} : { last };
-      draft.write(format.toLine(format.HOST, { ...entry, hostname: hostname ?? undefined, ...kept }) + copies.join(''));
+      draft.write(format.toLine(format.HOST, { ...entry, hostname, ...kept }) + copies.join(''));
       lines += news.length;
     });
     const neverAsked = entries.filter(({ url }) => url === '');
@@ -104,8 +104,20 @@ function readPrevious(folder: string, numbers: readonly number[], problems: stri
   return null;
 }
 
+/** Two targets can share an `instance`. The archive keeps their records apart, and gives neither the other's name later. */
+function withOwnNames(targets: readonly Target[], known: Previous['entries'] = new Map()): Target[] {
+  const owners = new Map<string, string>();
+  for (const { host, url } of targets) if (!owners.has(host) || known.get(host)?.url === url) owners.set(host, url);
+  return targets.map(({ host, url }) => {
+    const longName = `${host} (${url})`;
+    return { host: owners.get(host) === url && !known.has(longName) ? host : longName, url };
+  });
+}
+
 async function takeCensus(flags: FleetFlags, previous: Previous | null, atMs: number) {
-  const listed = withOwnNames((await readTargets(flags)).sort((a, b) => a.url.localeCompare(b.url)));
+  const targets = (await readTargets(flags)).sort((a, b) => a.url.localeCompare(b.url));
+  const listed = withOwnNames(targets, previous?.entries);
+  const instances = new Set(targets.map(({ host }) => host));
   const prometheus = prometheusOf(flags);
   const sinceMs = Math.min(previous?.atMs ?? atMs - FIRST_LOOK_BACK_MS, atMs);
   const history = prometheus && (await historyOf(prometheus, { fromMs: sinceMs, toMs: atMs }));
@@ -115,7 +127,7 @@ async function takeCensus(flags: FleetFlags, previous: Previous | null, atMs: nu
     ...(previous?.entries.values() ?? []),
     // It came and went between two collects.
     ...[...stays].flatMap(([host, { toMs }]) =>
-      toMs > sinceMs && !previous?.entries.has(host) ? { host, url: '' } : [],
+      toMs > sinceMs && !previous?.entries.has(host) && !instances.has(host) ? { host, url: '' } : [],
     ),
   ].filter(({ host }) => !isListed.has(host));
 
@@ -127,8 +139,10 @@ async function takeCensus(flags: FleetFlags, previous: Previous | null, atMs: nu
     return { host, url, cameMs, leftMs, last: before?.last };
   });
   const unseen = [...(history && !previous ? [{ fromMs: 0, toMs: sinceMs }] : []), ...(history?.unseen ?? [])];
+  // The scrapes of a name that two hosts share may be those of the other.
+  const isOwn = (name: string) => stays.has(name) && !entries.some(({ host }) => host.startsWith(`${name} (`));
   const scrapedOf = async ({ host, leftMs = atMs }: format.Entry) =>
-    prometheus && stays.has(host) ? lastScrapeOf(prometheus, host, { fromMs: sinceMs, toMs: leftMs }) : undefined;
+    prometheus && isOwn(host) ? lastScrapeOf(prometheus, host, { fromMs: sinceMs, toMs: leftMs }) : undefined;
   return { entries, unseen, scrapedOf };
 }
 
@@ -145,5 +159,6 @@ async function askNews(agent: Agent, last: string | undefined, hasLeft: boolean)
   if (last && !answer.lines.some(isCopied)) answer = await agent.audit();
   const from = answer.lines.findLastIndex(isCopied);
   if (from < 0 && hasLeft) throw new UsageError('another host may have its address now');
-  return { hostname: answer.hostname, news: answer.lines.slice(Math.max(0, from)) };
+  const hostname = typeof answer.hostname === 'string' ? answer.hostname : undefined;
+  return { hostname, news: answer.lines.slice(Math.max(0, from)) };
 }

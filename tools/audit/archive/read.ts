@@ -17,44 +17,84 @@ export interface Chain {
   readonly problems: readonly string[];
 }
 
-/** A line is copied once while it is open, and again when it has ended. A host that comes back is copied whole again. */
+/** One host's record, with where it was asked and what it called itself. */
+interface Life {
+  url: string;
+  hostname: string | null;
+  readonly record: HostRecord;
+}
+
+/**
+ * All that was copied under one name. A line is copied once while it is open, and again when it has ended. A host that
+ * comes back is copied whole again. So a copy that begins with an unknown run is of another host, or of a reinstalled one.
+ */
 class Copies {
-  url = '';
-  hostname: string | null = null;
   /** The text of its last entry. The next is nearly always the same. */
   entryLine = '';
-  readonly record: HostRecord;
-  readonly stays: Range[] = [];
+  /** When the collect began whose first line is still to come. */
+  openedAtMs: number | null = null;
+  readonly #question: Question;
+  readonly #earlier: Life[] = [];
+  #life: Life;
+  #entry: format.Entry | null = null;
+  #stays: Range[] = [];
+  /** How many of the stays had begun at the last copy. */
+  #copiedStays = 0;
   readonly #lastIndexes = new Map<string, number>();
   #held: Interval | null = null;
   #isDamaged = false;
 
   constructor(question: Question) {
-    this.record = new HostRecord(question);
-    this.record.stays = this.stays;
+    this.#question = question;
+    this.#life = { url: '', hostname: null, record: new HostRecord(question) };
   }
 
-  note({ url, hostname, cameMs, leftMs, scraped }: format.Entry): void {
-    this.url = url || this.url;
-    this.hostname = hostname ?? this.hostname;
+  note(entry: format.Entry): void {
+    const { url, hostname, cameMs, leftMs, scraped } = entry;
+    this.#entry = entry;
+    if (!this.#held)
+      Object.assign(this.#life, { url: url || this.#life.url, hostname: hostname ?? this.#life.hostname });
     // With no `cameMs`, the file that had it is lost.
-    if (this.stays.at(-1)?.toMs !== Infinity) this.stays.push({ fromMs: cameMs ?? 0, toMs: Infinity });
-    const stay = this.stays.at(-1);
+    if (this.#stays.at(-1)?.toMs !== Infinity) this.#stays.push({ fromMs: cameMs ?? 0, toMs: Infinity });
+    const stay = this.#stays.at(-1);
     if (stay && leftMs !== undefined) stay.toMs = leftMs;
-    if (scraped) this.record.scraped.push(scraped);
+    if (scraped) this.#life.record.scraped.push(scraped);
+  }
+
+  #open({ runId }: Interval, atMs: number): void {
+    if (this.#held && runId !== this.#held.runId && !this.#lastIndexes.has(runId)) {
+      const stays = this.#stays.splice(this.#copiedStays);
+      const stay = this.#stays.at(-1);
+      // Nothing says when it took over, so the one before must answer until now.
+      if (stay && stays.length === 0) {
+        stays.push({ fromMs: atMs, toMs: stay.toMs });
+        stay.toMs = Math.min(stay.toMs, atMs);
+      }
+      const { scraped } = this.#life.record;
+      this.#earlier.push(this.#end());
+      this.#life = { url: '', hostname: null, record: new HostRecord(this.#question) };
+      this.#life.record.scraped.push(...scraped.filter((one) => one.atMs >= (stays[0]?.fromMs ?? atMs)));
+      [this.#stays, this.#held] = [stays, null];
+      this.#lastIndexes.clear();
+    }
+    this.#life.url = this.#entry?.url ?? '';
+    this.#life.hostname = this.#entry?.hostname ?? this.#life.hostname;
+    this.#copiedStays = this.#stays.length;
+    this.openedAtMs = null;
   }
 
   add(bytes: Buffer, from: number, to: number): void {
-    const held = this.#held;
-    const line = parseFields(bytes, from, to, held);
+    const line = parseFields(bytes, from, to, this.#held);
     if (!line) {
       this.#isDamaged = true;
       return;
     }
+    if (this.openedAtMs !== null) this.#open(line, this.openedAtMs);
+    const held = this.#held;
     const lastIndex = line.runId === held?.runId ? held.index : (this.#lastIndexes.get(line.runId) ?? -1);
     if (line.index > lastIndex) {
       if (held && held.runId !== line.runId) this.#lastIndexes.set(held.runId, held.index);
-      this.flush();
+      this.#flush();
       this.#held = line;
     } else if (line.runId === held?.runId && line.index === held.index) {
       // After a crash, the host has less of the line than was copied. And nothing that it once said is taken back.
@@ -65,9 +105,22 @@ class Copies {
     this.#isDamaged = false;
   }
 
-  flush(): void {
-    if (this.#held) this.record.add(this.#held);
-    if (this.#isDamaged) this.record.add(null);
+  #flush(): void {
+    if (this.#held) this.#life.record.add(this.#held);
+    if (this.#isDamaged) this.#life.record.add(null);
+  }
+
+  #end(): Life {
+    this.#flush();
+    const { record, hostname } = this.#life;
+    record.stays = this.#stays;
+    record.hostname = hostname ?? record.hostname;
+    return this.#life;
+  }
+
+  /** Once, after the last file. */
+  lives(): Life[] {
+    return [...this.#earlier, this.#end()];
   }
 }
 
@@ -134,17 +187,14 @@ export class Archive {
       unseen.push(...file.header.unseen);
       const choose = (line: string) => {
         copies = takeEntry(line);
-        if (!copies) problems.push(`${name} has a host that cannot be read`);
+        if (copies) copies.openedAtMs = file.header.atMs;
+        else problems.push(`${name} has a host that cannot be read`);
       };
       format.eachLine(file, choose, (bytes, from, to) => copies?.add(bytes, from, to));
     }
 
-    const records = [...hosts].map(([host, own]) => {
-      own.flush();
-      own.record.hostname = own.hostname ?? own.record.hostname;
-      own.record.copiedAtMs = this.collectedAtMs ?? 0;
-      return { host, url: own.url, record: own.record };
-    });
+    const records = [...hosts].flatMap(([host, own]) => own.lives().map(({ url, record }) => ({ host, url, record })));
+    for (const { record } of records) record.copiedAtMs = this.collectedAtMs ?? 0;
     const chain: Chain = {
       ...{ file: last && format.fileName(last.number), head: last?.hash ?? null, isVouchedFor: this.#isVouchedFor },
       ...{ later: this.#later.map(format.fileName), problems },

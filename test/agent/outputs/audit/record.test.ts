@@ -71,7 +71,7 @@ test('a request is given the later line that takes a pass back, from whichever f
   const files = new AuditFiles(rig.folder);
   for (const [day, result] of [
     [0.5, 'within'],
-    [2, 'exceeded'],
+    [2, 'not_proved'],
   ]) {
     const range = [BEGAN_MS + day * DAY_MS, BEGAN_MS + (day + 0.1) * DAY_MS];
     expect(audit(await linesOf(files.read(range, null)), ...range).result).toBe(result);
