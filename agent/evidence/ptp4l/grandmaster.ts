@@ -43,7 +43,8 @@ export function referenceOf({ port, grandmaster }: DataSets): Reference | Caveat
   }
   if (!isTai) return { errorMs, aheadMs: 0 };
   const aheadS = isUtcOffsetValid ? utcOffsetS : Math.max(utcOffsetS, UTC_OFFSET_S);
-  if (aheadS >= UTC_OFFSET_S && aheadS <= MOST_UTC_OFFSET_S) return { errorMs, aheadMs: aheadS * 1e3 };
+  const mostS = isUtcOffsetValid ? MOST_UTC_OFFSET_S : UTC_OFFSET_S;
+  if (aheadS >= UTC_OFFSET_S && aheadS <= mostS) return { errorMs, aheadMs: aheadS * 1e3 };
   // Either its time or its offset is wrong, and nothing shows which.
   const message = `the PTP grandmaster ${identity} announces a UTC offset of ${utcOffsetS} s, not ${UTC_OFFSET_S} s`;
   return { message, fix: 'correct its currentUtcOffset' };

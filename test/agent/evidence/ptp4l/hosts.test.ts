@@ -172,6 +172,7 @@ test.for([
   [{ clockClass: 7, accuracy: 0xfe }, /runs free \(clockClass 7\)/],
   [{ clockClass: 52 }, /runs free/],
   [{ utcOffsetS: 36 }, /UTC offset of 36 s/],
+  [{ isUtcOffsetValid: false, utcOffsetS: 38 }, /UTC offset of 38 s/],
   [{ utcOffsetS: 74 }, /UTC offset of 74 s/],
 ])('a grandmaster with %j', ([changes, expected]) => {
   expect(referenceOf({ port: PORT, grandmaster: { ...GPS, ...changes } })).toMatchObject(
