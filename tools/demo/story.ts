@@ -32,13 +32,13 @@ export interface Stage {
 export async function play({ host, url, folder, slotMs, signal, say, show }: Stage) {
   // What a ClockGuard is made of, since that itself reads only the real clocks.
   const guard = new Judgement(new Sentinel(host.clocks), settingsOf({ settleMs: SETTLE_MS }));
-  const jobs = new Jobs({ stateDir: folder, clock: { check: () => guard.verdict() } });
   const agent = agentAt({ agent: url });
   const runs = { unguarded: 0, guarded: 0 };
 
   async function fireTimer(): Promise<void> {
     say('unguarded job', ++runs.unguarded === 1 ? 'pays the invoices' : 'PAYS THE INVOICES AGAIN');
     if (runs.unguarded > 1) show('Stage 4 of 5: it is 03:00:00 again, and the unguarded job pays the invoices again.');
+    const jobs = new Jobs({ stateDir: folder, clock: { check: () => guard.verdict() } });
     const result = await jobs.once({ job: 'pay', slot: slotMs }, () => ++runs.guarded);
     if (result.outcome === 'ran') say('guarded job', 'claims its slot, and pays the invoices');
     else say('guarded job', `does nothing: ${'message' in result ? result.message : 'its slot is already claimed'}`);

@@ -21,7 +21,7 @@ import type { JobOptions, JobsOptions, ScheduleOptions } from './types.ts';
 const EARLIEST_SLOT_MS = 1e11;
 const DAY_MS = 86_400_000;
 const NO_AGENT =
-  "no job will start, since no clockwarden agent answers; install the agent on this host, or leave out the option clock, to check this host's clock against the store's";
+  "no clockwarden agent has answered, and no job starts until one does; install the agent on this host, or leave out the option clock, to check this host's clock against the store's";
 
 const warn = (message: string) => process.emitWarning(message, 'ClockwardenWarning');
 
