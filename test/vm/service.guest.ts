@@ -205,7 +205,7 @@ test('an upgrade lets the rounds out, and opens a remote listener to no more add
   await cleanHost();
   await sh(`for address in 10.9.9.9 203.0.113.9 198.51.100.1; do ip address add $address/32 dev lo; done
     ip route add local 192.0.2.0/24 dev lo src 198.51.100.1`);
-  const truth = await startTrueTime();
+  const truth = await startTrueTime({ ptp: false });
   t.after(truth.close);
   writeFileSync('/etc/chrony/chrony.conf', truth.servers.map(({ host }) => `server ${host} iburst\n`).join(''));
   // By default, this release without its socket stands for the one before.

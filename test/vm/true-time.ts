@@ -3,12 +3,14 @@ import { startNtpServer } from '../rig/ntp-server.ts';
 import { startGrandmaster } from './grandmaster.ts';
 import { rawMs, sh, stepMs } from './guest.ts';
 
-export async function startTrueTime() {
+/** The grandmaster needs the kernel modules that come with the daemons. */
+export async function startTrueTime({ ptp = true } = {}) {
   let minusRawMs = Date.now() - rawMs();
   const nowMs = () => rawMs() + minusRawMs;
   const servers = await Promise.all([1, 2, 3].map((n) => startNtpServer(`192.0.2.${n}`, nowMs, 123)));
   const errorMs = () => Date.now() - nowMs();
-  const grandmaster = await startGrandmaster(nowMs);
+  const grandmaster = ptp ? await startGrandmaster(nowMs) : null;
+  const sources = grandmaster ? [...servers, grandmaster] : servers;
   return {
     servers,
     grandmaster,
@@ -24,11 +26,11 @@ export async function startTrueTime() {
       minusRawMs += seconds * 1000;
     },
     silence(silent = true) {
-      for (const server of [...servers, grandmaster]) server.silent = silent;
+      for (const server of sources) server.silent = silent;
     },
     setClock: () => stepMs(-errorMs()),
     close() {
-      for (const server of [...servers, grandmaster]) server.close();
+      for (const server of sources) server.close();
     },
   };
 }
