@@ -20,7 +20,10 @@ export async function runRun(words: readonly string[], flags: RunFlags): Promise
   const ledger = await stored.current(STORE_MS).catch(failIn(open)).finally(open.close);
   const claims = ledger.entries.map((entry) => toClaim(entry, ledger));
   const rows = claims
-    .flatMap((claim) => [...(claim.earlierAttempts ?? []), claim])
+    .flatMap((claim) => [
+      ...(claim.earlierAttempts ?? []).map((earlier) => ({ ...earlier, retryAt: undefined })),
+      claim,
+    ])
     .map(({ slot, state, attempt, host, startedAt, durationMs, result, retryAt }) => [
       ...[slot, state, attempt, host, startedAt],
       ...[
