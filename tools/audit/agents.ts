@@ -2,7 +2,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { type Agent, askAll, byName } from '../fleet/ask-all.ts';
 import { historyOf, SHORTEST_LIFE_MS } from '../fleet/history.ts';
-import { type FleetFlags, prometheusOf, readTargets } from '../fleet/targets.ts';
+import { type FleetFlags, namedTargets, prometheusOf, readTargets } from '../fleet/targets.ts';
 import { referenceOf } from '../fleet/timeline.ts';
 import { auditHost } from './audit.ts';
 import type { Question } from './question.ts';
@@ -23,10 +23,11 @@ export async function askRecord(agent: Agent, { fromMs, toMs }: Question) {
 
 export async function auditAgents(flags: FleetFlags, question: Question): Promise<Findings> {
   const { fromMs, toMs, nowMs } = question;
-  const [targets, prometheus] = [await readTargets(flags), prometheusOf(flags)];
+  const given = namedTargets(flags);
+  const [targets, prometheus] = [await readTargets(flags, given), prometheusOf(flags)];
   const range = { fromMs: Math.min(fromMs, nowMs), toMs: Math.min(toMs + SCRAPE_MS, nowMs) };
   const history = prometheus && (await historyOf(prometheus, range));
-  const named = new Set((await readTargets({ ...flags, prometheus: undefined })).map(({ host }) => host));
+  const named = new Set(given.map(({ host }) => host));
 
   let turn: Promise<unknown> = Promise.resolve();
   const { answered, unanswered } = await askAll(targets, flags, async (agent, { host }) => {

@@ -38,14 +38,17 @@ export const prometheusOf = ({ prometheus, prometheusJob }: FleetFlags): Prometh
   prometheus === undefined ? null : prometheusAt(prometheus, prometheusJob);
 
 /** An agent that is named twice is asked once. */
-export async function readTargets(flags: FleetFlags) {
-  const [{ agent = [], agentsFile }, prometheus] = [flags, prometheusOf(flags)];
-  const targets = [
-    ...agent.map(targetAt),
-    ...(agentsFile === undefined ? [] : inFile(agentsFile)),
-    ...(prometheus ? await inPrometheus(prometheus) : []),
-  ];
-  return [...new Map(targets.map((target) => [JSON.stringify(parseUrl(target.url)), target])).values()];
+const distinct = (targets: readonly Target[]): Target[] => [
+  ...new Map(targets.map((target) => [JSON.stringify(parseUrl(target.url)), target])).values(),
+];
+
+/** Those that the caller lists, as against those that Prometheus knows. */
+export const namedTargets = ({ agent = [], agentsFile }: FleetFlags): Target[] =>
+  distinct([...agent.map(targetAt), ...(agentsFile === undefined ? [] : inFile(agentsFile))]);
+
+export async function readTargets(flags: FleetFlags, named = namedTargets(flags)) {
+  const prometheus = prometheusOf(flags);
+  return distinct([...named, ...(prometheus ? await inPrometheus(prometheus) : [])]);
 }
 
 function inFile(path: string): Target[] {

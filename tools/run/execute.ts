@@ -1,8 +1,8 @@
 import { instant } from '../../base/instant.ts';
-import { describeNextAttempt } from '../../clients/node/jobs/attempts.ts';
 import type { Claimant } from '../../clients/node/jobs/claimant.ts';
 import type { Claimed } from '../../clients/node/jobs/gate.ts';
 import { slotTokenOf } from '../../clients/node/jobs/ledger.ts';
+import { describeFailure } from '../../clients/node/jobs/messages.ts';
 import { STORE_MS } from '../store/open.ts';
 import { runCommand } from './command.ts';
 import type { RunFlags, RunSettings } from './settings.ts';
@@ -59,7 +59,7 @@ export async function execute(run: Run, claimant: Claimant, claimed: Claimed | n
   if (!recorded) say('its result could not be stored, so its claim will look abandoned');
   if (superseded) say('it was taken for dead and retried, so this slot has run twice; see "run --list"');
   const { backoffMs } = claimant;
-  if (claimed && backoffMs !== null) say(`failed: ${result}${describeNextAttempt(claimed.claim, backoffMs)}`);
+  if (claimed && backoffMs !== null) say(describeFailure(result, claimed.claim, backoffMs));
   run.record({
     outcomes: { [wasLost || superseded ? 'lease_lost' : backoffMs === null ? state : 'retrying']: 1, abandoned },
     wouldRefuse: !claimed,

@@ -3,6 +3,7 @@ import { instant } from '../../base/instant.ts';
 import { formatDuration } from '../../base/text/duration.ts';
 import { deferReasonFor } from '../../clients/node/jobs/claim-loop.ts';
 import { type ClaimRequest, DEFAULT_KEEP } from '../../clients/node/jobs/claim-request.ts';
+import { aboutSlot } from '../../clients/node/jobs/messages.ts';
 import { StoredLedger } from '../../clients/node/jobs/stored-ledger.ts';
 import type { Claim } from '../../clients/node/jobs/types.ts';
 import { hostZoneName } from '../../clients/node/schedule/zone.ts';
@@ -61,7 +62,7 @@ function prepare({ store }: OpenStore, flags: RunFlags, settings: RunSettings, p
   const run: Run = {
     ...settings,
     flags,
-    say: (message, slotMs = settings.slotMs) => print(`${flags.job} at ${new Date(slotMs).toISOString()}: ${message}`),
+    say: (message, slotMs = settings.slotMs) => print(aboutSlot(flags.job, slotMs, message)),
     record(update?: MetricsUpdate) {
       const known: StoreRisk[] | undefined = hasLostData ? [...(risks ?? []), 'data_lost'] : risks;
       try {

@@ -1,5 +1,4 @@
 // When a slot that has failed is tried again. Nothing here does I/O or reads a clock.
-import { formatDuration } from '../../../base/text/duration.ts';
 import { type Ledger, type LedgerEntry, successOf } from './ledger.ts';
 
 export interface Attempts {
@@ -27,10 +26,6 @@ export function withRetryTime(failed: LedgerEntry, attempts: Attempts | undefine
 /** From the end of an attempt to the next. Null if there is none. */
 export const backoffAfter = ({ retryAtMs, startedAtMs, durationMs }: LedgerEntry): number | null =>
   retryAtMs === undefined ? null : retryAtMs - startedAtMs - (durationMs ?? 0);
-
-/** What follows "failed" in a message. */
-export const describeNextAttempt = ({ attempt }: LedgerEntry, backoffMs: number | null): string =>
-  backoffMs === null ? '' : `; attempt ${attempt + 1} is due in ${formatDuration(backoffMs)}`;
 
 function withAttemptsLeft(ledger: Ledger, attempts: Attempts | undefined): PendingEntry[] {
   if (!attempts) return [];

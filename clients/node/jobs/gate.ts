@@ -4,10 +4,11 @@ import type { Refusal } from './claim-loop.ts';
 import type { Claimant } from './claimant.ts';
 import type { LedgerEntry } from './ledger.ts';
 import { type Gate, type GateLease, gateHeld } from './store.ts';
+import type { TransactionClaimant } from './transaction-claimant.ts';
 
 export type Claimed = { readonly outcome: 'claimed'; readonly claim: LedgerEntry; readonly lease: GateLease | null };
 export type ClaimResult = Claimed | Refusal;
-type AnyClaimant = Pick<Claimant, 'peek' | 'claim'>;
+export type AnyClaimant = Claimant | TransactionClaimant;
 type Enter = () => Promise<GateLease | Refusal>;
 
 /** For a caller that has not looked at the ledger. Nobody waits at a gate for a slot that its holder has taken. */

@@ -1,12 +1,13 @@
 // The life of one `jobs.once`.
 import { errorMessage } from '../../../base/errors.ts';
 import { attemptLimitMs, pause } from '../waiting.ts';
-import { type Attempts, describeNextAttempt } from './attempts.ts';
+import type { Attempts } from './attempts.ts';
 import { claimWhenReady, RETRY_MS, storeDeferral } from './claim-loop.ts';
 import { outcomesOf } from './claimant.ts';
-import { type ClaimResult, claimBehindGate, enterIfFree } from './gate.ts';
+import { type AnyClaimant, type ClaimResult, claimBehindGate, enterIfFree } from './gate.ts';
 import type { TransactionOption } from './job-options.ts';
-import { type AnyClaimant, type InTransaction, type Runner, type Work, withdrawUnlessClaimed } from './runner.ts';
+import { aboutSlot, describeFailure } from './messages.ts';
+import { type InTransaction, type Runner, type Work, withdrawUnlessClaimed } from './runner.ts';
 import type { Gate } from './store.ts';
 import type { JobResult } from './types.ts';
 
@@ -51,8 +52,8 @@ export async function runOnce<Connection, Value>(
       return await runner.run(job, claimant, result, work).finally(leave);
     } catch (cause) {
       if (claimant.backoffMs === null) throw cause;
-      const what = `failed: ${errorMessage(cause)}${describeNextAttempt(result.claim, claimant.backoffMs)}`;
-      onError(new Error(`${job} at ${new Date(slotMs).toISOString()}: ${what}`, { cause }));
+      const what = describeFailure(errorMessage(cause), result.claim, claimant.backoffMs);
+      onError(new Error(aboutSlot(job, slotMs, what), { cause }));
       await pause(claimant.backoffMs, signal);
     }
   }

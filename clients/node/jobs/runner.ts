@@ -7,7 +7,7 @@ import { signalThatChecks } from '../waiting.ts';
 import { deferReasonFor, RETRY_MS } from './claim-loop.ts';
 import type { ClaimRequest } from './claim-request.ts';
 import { Claimant } from './claimant.ts';
-import type { Claimed, ClaimResult } from './gate.ts';
+import type { AnyClaimant, Claimed, ClaimResult } from './gate.ts';
 import type { TransactionOption } from './job-options.ts';
 import { slotTokenOf } from './ledger.ts';
 import { Places, type RunPlaces } from './places.ts';
@@ -22,7 +22,6 @@ const REMEMBERED_JOBS = 256;
 /** More would only wait for one another, until their time limits ran out. */
 const LOOKS_AT_ONCE = 500;
 
-export type AnyClaimant = Claimant | TransactionClaimant;
 export type Work<Run, Value> = (run: Run) => Value | Promise<Value>;
 export type InTransaction<Connection> = JobRun & { readonly connection: Connection };
 

@@ -2,15 +2,16 @@
 import { errorMessage } from '../../../base/errors.ts';
 import { instant } from '../../../base/instant.ts';
 import type { Schedule } from '../schedule/schedule.ts';
-import { type Attempts, describeNextAttempt, pendingEntries } from './attempts.ts';
+import { type Attempts, pendingEntries } from './attempts.ts';
 import { readStoreClock, storeDeferral } from './claim-loop.ts';
 import { BUSY, type ClaimRequest } from './claim-request.ts';
-import { type Claimed, claimBehindGate } from './gate.ts';
+import { type AnyClaimant, type Claimed, claimBehindGate } from './gate.ts';
 import type { TransactionOption } from './job-options.ts';
 import { mayBeRunning } from './ledger.ts';
 import { type Look, look } from './look.ts';
+import { describeFailure } from './messages.ts';
 import type { RevisionWatch } from './revision-watch.ts';
-import { type AnyClaimant, type InTransaction, type Runner, type Work, withdrawUnlessClaimed } from './runner.ts';
+import { type InTransaction, type Runner, type Work, withdrawUnlessClaimed } from './runner.ts';
 import { type Moment, scheduleNews } from './schedule-news.ts';
 import { sleepUntil } from './schedule-timer.ts';
 import type { Gate } from './store.ts';
@@ -174,8 +175,7 @@ export class ScheduleLoop<Connection> {
       if (gateLost) this.#news.report(slotMs, 'its gate was lost, so another job may have run beside it');
       return null;
     } catch (error) {
-      const next = describeNextAttempt(claimed.claim, claimant.backoffMs);
-      this.#news.report(slotMs, `failed: ${errorMessage(error)}${next}`, error);
+      this.#news.report(slotMs, describeFailure(errorMessage(error), claimed.claim, claimant.backoffMs), error);
       return claimant.backoffMs === null ? this.#backOff(slotMs, window) : null;
     }
   }

@@ -4,6 +4,7 @@ import type { Schedule } from '../schedule/schedule.ts';
 import { type Attempts, expiredEntries } from './attempts.ts';
 import { type Noted, outcomesOf } from './claimant.ts';
 import type { Ledger } from './ledger.ts';
+import { aboutSlot } from './messages.ts';
 import { describeNotes, isUnclaimed } from './slots.ts';
 import type { AlreadyClaimed, Deferral } from './types.ts';
 
@@ -23,8 +24,7 @@ export function scheduleNews(job: string, times: Schedule, onError: (error: Erro
 
   /** Apart from the loop, which must go on whatever the handler throws. */
   function report(slotMs: number | null, what: string, cause?: unknown): void {
-    const at = slotMs === null ? '' : ` at ${new Date(slotMs).toISOString()}`;
-    queueMicrotask(() => onError(new Error(`${job}${at}: ${what}`, { cause })));
+    queueMicrotask(() => onError(new Error(aboutSlot(job, slotMs, what), { cause })));
   }
   const hasLeftBehind = (ledger: Ledger, { leftBehindMs, sinceMs }: Moment): boolean =>
     leftBehindMs > told.leftBehindMs &&
